@@ -1,0 +1,1 @@
+"""Meshes: loading, the bundled parts and collision shapes."""

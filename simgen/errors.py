@@ -1,0 +1,16 @@
+"""The one error type that users see without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SimgenError(Exception):
+    """Something that the user can put right. The message names the cause and the fix."""
+
+
+def unknown_name(kind: str, name: str, choices: Iterable[str]) -> str:
+    """A message for a name that is not among `choices`, with the nearest one if any is near."""
+    choices = list(choices)
+    nearest = difflib.get_close_matches(name, choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}"

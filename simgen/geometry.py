@@ -1,0 +1,65 @@
+"""Rigid transforms and the pinhole camera.
+
+Metres and radians. `T_a_b` is a 4×4 matrix that takes points from frame b to frame a. Cameras
+have OpenCV's axes (x right, y down, z forward), with pixel centres on integers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def rigid(rotation: ArrayLike | None = None, translation: ArrayLike = (0, 0, 0)) -> np.ndarray:
+    """The 4×4 transform with this 3×3 rotation and this translation."""
+    T = np.eye(4)
+    if rotation is not None:
+        T[:3, :3] = rotation
+    T[:3, 3] = translation
+    return T
+
+
+def invert(T_a_b: np.ndarray) -> np.ndarray:
+    """`T_b_a`."""
+    rotation = T_a_b[:3, :3].T
+    return rigid(rotation, -rotation @ T_a_b[:3, 3])
+
+
+def transform(T_a_b: np.ndarray, points_b: np.ndarray) -> np.ndarray:
+    """Points (..., 3) of frame b, in frame a."""
+    return points_b @ T_a_b[:3, :3].T + T_a_b[:3, 3]
+
+
+def look_at(eye: ArrayLike, target: ArrayLike, up: ArrayLike = (0, 0, 1)) -> np.ndarray:
+    """`T_world_camera` of a camera at `eye` that faces `target`, with `up` up in the image."""
+    forward = np.subtract(target, eye, dtype=float)
+    right = np.cross(forward, np.asarray(up, dtype=float))
+    axes = np.column_stack([right, np.cross(forward, right), forward])
+    return rigid(axes / np.linalg.norm(axes, axis=0), eye)
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """A pinhole camera without distortion, in pixels."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], dtype=float)
+
+    def project(self, points_camera: np.ndarray) -> np.ndarray:
+        """Pixel coordinates (..., 2), x first, of camera-frame points (..., 3)."""
+        normalised = points_camera[..., :2] / points_camera[..., 2:]
+        return normalised * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def resized(self, width: int, height: int) -> "Intrinsics":
+        """The same view, sampled with another number of pixels."""
+        sx, sy = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
+        return Intrinsics(width, height, self.fx * sx, self.fy * sy, cx, cy)

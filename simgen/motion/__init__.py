@@ -1,0 +1,1 @@
+"""Robots and the camera paths that they follow."""

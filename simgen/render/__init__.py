@@ -1,0 +1,1 @@
+"""Light from the two engines, and exact labels from geometry."""
