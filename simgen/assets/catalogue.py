@@ -1,0 +1,118 @@
+"""The bundled parts, and what the names and paths given as objects stand for."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from simgen.assets.load import SUFFIXES, check_file_type, load_model
+from simgen.assets.model import Model
+from simgen.errors import SimgenError, unknown_name
+from simgen.storage import CAD_MODELS
+
+ALL_PARTS = "parts"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One bundled part, as the catalogue lists it."""
+
+    number: int
+    name: str
+    family: str
+    metal: str
+    finish: str
+    description: str
+
+    @property
+    def file(self) -> Path:
+        return CAD_MODELS / f"{self.number:02d}_{self.name}.step"
+
+
+@dataclass(frozen=True)
+class ObjectSource:
+    """An object that has been found but not yet read. A user's file has no family or metal."""
+
+    name: str
+    """Unique in a run, and safe as a file name."""
+    file: Path
+    family: str | None = None
+    metal: str | None = None
+    finish: str | None = None
+
+    def load(self) -> Model:
+        model = load_model(self.file)
+        return replace(
+            model, name=self.name, family=self.family, metal=self.metal, finish=self.finish
+        )
+
+
+@cache
+def entries() -> tuple[Entry, ...]:
+    """The bundled parts in catalogue order. Reads no mesh."""
+    rows = yaml.safe_load((CAD_MODELS / "catalogue.yaml").read_text(encoding="utf-8"))
+    return tuple(Entry(**row) for row in rows)
+
+
+def find_objects(specs: Sequence[str]) -> tuple[ObjectSource, ...]:
+    """The objects that `specs` name, in order. One that is named twice appears once.
+
+    A spec is `parts`, a bundled part's name, a STEP file or a folder of them. The bundled names
+    win over paths: a folder called `parts` is `./parts`.
+    """
+    found: dict[str, ObjectSource] = {}
+    for spec in specs:
+        for source in _sources(spec):
+            # Some file systems ignore case.
+            other = found.setdefault(source.name.lower(), source)
+            if other.file.resolve() != source.file.resolve():
+                raise SimgenError(
+                    f"{other.file} and {source.file} would both be called {source.name!r}. "
+                    "Rename one of them."
+                )
+    if not found:
+        raise SimgenError(f"no objects were given. Name a STEP file, a folder or {ALL_PARTS!r}.")
+    return tuple(found.values())
+
+
+def _sources(spec: str) -> list[ObjectSource]:
+    bundled = [
+        ObjectSource(entry.name, entry.file, entry.family, entry.metal, entry.finish)
+        for entry in entries()
+        if spec in (ALL_PARTS, entry.name)
+    ]
+    return bundled or [ObjectSource(_safe_name(file), file.absolute()) for file in _files(spec)]
+
+
+def _files(spec: str) -> list[Path]:
+    path = Path(spec).expanduser()
+    if spec and path.is_dir():
+        files = [file for file in sorted(path.iterdir()) if _is_model(file)]
+        if not files:
+            raise SimgenError(
+                f"the folder {path} holds no STEP files ({', '.join(SUFFIXES)}), "
+                "and for now only STEP is read."
+            )
+        return files
+    if path.is_file():
+        check_file_type(path)
+        return [path]
+    if path.suffix or "/" in spec:
+        raise SimgenError(f"there is no file or folder {path.absolute()}. Check the path.")
+    names = [ALL_PARTS, *(entry.name for entry in entries())]
+    raise SimgenError(f"{unknown_name('object', spec, names)}; or give a STEP file or a folder.")
+
+
+def _is_model(file: Path) -> bool:
+    # macOS leaves a hidden `._name.step` beside each file that it copies.
+    return file.suffix.lower() in SUFFIXES and not file.name.startswith(".") and not file.is_dir()
+
+
+def _safe_name(file: Path) -> str:
+    """The file's stem, with all but letters, digits and hyphens turned into underscores."""
+    stem = unicodedata.normalize("NFC", file.stem)
+    return re.sub(r"[^\w-]+", "_", stem).strip("_-") or "object"
