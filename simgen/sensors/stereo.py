@@ -1,0 +1,133 @@
+"""Depth from two raw images: match whole pixels, refine, test and triangulate."""
+
+import cv2
+import numpy as np
+
+from simgen.sensors.kernel import kernel
+from simgen.sensors.matching import NO_MATCH, match
+from simgen.sensors.profile import CameraProfile, Stereo
+
+MAX_DEPTH_COUNT = 65535  # the camera sends depth as 16-bit counts of its unit
+
+_BINOMIAL = np.array([1, 2, 1], np.float32)  # R + 2G + B on every site of a Bayer mosaic
+# Removing the local mean keeps a difference in brightness between the eyes from reading as a shift.
+_BAND_PASS = np.convolve(_BINOMIAL, np.eye(7)[3] - 1 / 7).astype(np.float32)
+_CONTRAST_WINDOW = (7, 7)
+_LEAST_CONTRAST = 4.0  # squared slope of the band-passed image; about what rounding to counts gives
+_MARGIN = 2
+
+f32 = np.float32
+
+
+def stereo_depth(profile: CameraProfile, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(H, W) float32 z of the left eye in metres, 0 for holes, from two uint16 mosaics."""
+    stereo = profile.stereo
+    greys = (cv2.sepFilter2D(raw, -1, _BINOMIAL, _BINOMIAL) for raw in (left, right))
+    whole = cv2.medianBlur(match(next(greys), next(greys), stereo), 5)
+    steps = _refine(left, right, whole, stereo)
+    return _depth_table(profile).take(steps)
+
+
+def _depth_table(profile: CameraProfile) -> np.ndarray:
+    """The depth that the camera reports for each disparity, counted in sub-pixel steps."""
+    stereo = profile.stereo
+    disparity = np.arange(1, stereo.disparities * stereo.subpixel_steps + 1) / stereo.subpixel_steps
+    counts = np.rint(profile.intrinsics.fx * stereo.baseline / disparity / profile.depth_unit)
+    counts[(counts > MAX_DEPTH_COUNT) | (disparity > stereo.disparities - 2)] = 0
+    return np.append(0, counts * profile.depth_unit).astype(np.float32)
+
+
+def _refine(left: np.ndarray, right: np.ndarray, whole: np.ndarray, stereo: Stereo) -> np.ndarray:
+    """(H, W) uint16 disparities in sub-pixel steps, 0 where the eyes do not agree.
+
+    Each pixel votes for the shift that would cancel its difference between the eyes, as in Lucas
+    and Kanade's method. The vote's weight is the product of the two eyes' slopes. Their noise is
+    independent, so it averages out of that product, where a squared slope would draw the answer
+    towards whole pixels. The mean weight is then also the correlation between the eyes.
+    """
+    left, right = (cv2.sepFilter2D(raw, cv2.CV_32F, _BAND_PASS, _BINOMIAL) for raw in (left, right))
+    slope = cv2.Sobel(left, -1, 1, 0, ksize=1, scale=0.5)
+    contrast = cv2.sqrBoxFilter(slope, cv2.CV_32F, _CONTRAST_WINDOW)
+    weights, votes = _vote(left, right, slope, contrast, whole)
+    steps = np.empty(whole.shape, np.uint16)
+    _pool(
+        whole,
+        weights,
+        votes,
+        stereo.window_px,
+        stereo.min_correlation,
+        stereo.subpixel_steps,
+        steps,
+    )
+    return steps
+
+
+@kernel
+def _vote(
+    left: np.ndarray, right: np.ndarray, slope: np.ndarray, contrast: np.ndarray, whole: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's weight and weighted disparity, written over `slope` and `contrast`."""
+    height, width = whole.shape
+    for y in range(height):
+        seen = right[y]
+        for x in range(width):
+            at = x - np.int64(whole[y, x])
+            if whole[y, x] == NO_MATCH or at < _MARGIN or at >= width - _MARGIN:
+                slope[y, x] = contrast[y, x] = 0
+                continue
+            near = seen[np.uintp(at + 1)] - seen[np.uintp(at - 1)]
+            far = seen[np.uintp(at + 2)] - seen[np.uintp(at - 2)]
+            right_slope = f32(2 / 3) * near - f32(1 / 12) * far
+            # Dividing by the contrast keeps a strong edge from ruling its whole window.
+            scaled = slope[y, x] / (contrast[y, x] + f32(_LEAST_CONTRAST))
+            weight = scaled * right_slope
+            slope[y, x] = weight
+            contrast[y, x] = weight * f32(whole[y, x]) + scaled * (seen[np.uintp(at)] - left[y, x])
+    return slope, contrast
+
+
+@kernel
+def _gather(
+    own: np.ndarray,
+    other: np.ndarray,
+    weights: np.ndarray,
+    votes: np.ndarray,
+    weight_sum: np.ndarray,
+    vote_sum: np.ndarray,
+) -> None:
+    """Add a row of neighbours' votes, where they are on the same surface: within a disparity."""
+    for x in range(min(len(own), len(other))):
+        same = f32(np.uint8(own[x] - other[x] + 1) <= 2)
+        weight_sum[x] += same * weights[x]
+        vote_sum[x] += same * votes[x]
+
+
+@kernel
+def _pool(
+    whole: np.ndarray,
+    weights: np.ndarray,
+    votes: np.ndarray,
+    window: tuple[int, int],
+    min_correlation: float,
+    subpixel_steps: int,
+    steps: np.ndarray,
+) -> None:
+    """Sum the votes along rows, in place, and then along columns."""
+    height, width = whole.shape
+    weight, vote = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    for y in range(height):
+        for dx in range(-(window[0] // 2), window[0] // 2 + 1):
+            a, b = max(-dx, 0), max(dx, 0)
+            _gather(whole[y, a:], whole[y, b:], weights[y, b:], votes[y, b:], weight[a:], vote[a:])
+        for x in range(width):
+            weights[y, x], votes[y, x] = weight[x], vote[x]
+            weight[x] = vote[x] = 0
+    least_weight = f32(min_correlation * window[0] * window[1])
+    for y in range(height):
+        for row in range(max(y - window[1] // 2, 0), min(y + window[1] // 2 + 1, height)):
+            _gather(whole[y], whole[row], weights[row], votes[row], weight, vote)
+        for x in range(width):
+            d = vote[x] / weight[x]
+            passed = (weight[x] > least_weight) & (abs(d - f32(whole[y, x])) < f32(1.5)) & (d > 0)
+            steps[y, x] = np.int32(d * f32(subpixel_steps) + f32(0.5)) if passed else 0
+            weight[x] = vote[x] = 0
