@@ -1,0 +1,163 @@
+"""Convex pieces that stand for a mesh while it falls, with its bores left open.
+
+`python -m simgen.assets.collision` rebuilds the pieces that ship for the bundled parts.
+"""
+
+import hashlib
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import trimesh
+from scipy.spatial import ConvexHull, QhullError
+
+from simgen.assets.model import Model
+from simgen.errors import SimgenError
+from simgen.storage import CAD_MODELS, cache_dir, write_atomically
+
+Pieces = tuple[np.ndarray, ...]
+"""The vertices (N, 3) of each convex piece, in the model frame."""
+
+SHIPPED = CAD_MODELS / "collision"
+# A coarser fit and a far shorter search than CoACD's defaults: the pieces only have to bring a
+# part near its place, since the last of the way is found on the mesh itself.
+SETTINGS = json.dumps(
+    {
+        "threshold": 0.12,
+        "resolution": 500,
+        "mcts_nodes": 6,
+        "mcts_iterations": 20,
+        "mcts_max_depth": 2,
+        "merge": False,
+        "seed": 0,
+    }
+)
+TIME_LIMIT_S = 600
+# Two meshes are one shape if their signatures agree to this share of their size.
+SAME_SHAPE = 1e-3
+
+
+def convex_pieces(model: Model) -> Pieces:
+    """The shipped or cached pieces of this shape; failing those, new ones, which are cached."""
+    key = hashlib.sha256((model.digest + SETTINGS).encode()).hexdigest()
+    cached = cache_dir("collision") / f"{key}.npz"
+    if pieces := shipped_pieces(model) or _read(cached, model):
+        return pieces
+    pieces = decompose(model)
+    _write(cached, model, pieces)
+    return pieces
+
+
+def shipped_pieces(model: Model) -> Pieces | None:
+    """The ready-made pieces under this model's name, if they were made for its shape."""
+    return _read(SHIPPED / f"{model.name}.npz", model)
+
+
+def decompose(model: Model) -> Pieces:
+    """Cut a mesh into convex pieces, held as float32 so that storing them changes nothing."""
+    try:
+        hull = ConvexHull(model.vertices)
+    except QhullError:
+        raise _failure(model, "it is flat") from None
+    mesh = trimesh.Trimesh(model.vertices, model.faces)
+    convex = mesh.is_volume and np.isclose(mesh.volume, hull.volume, rtol=1e-3, atol=0)
+    pieces = [model.hull] if convex else _run_coacd(model, mesh)
+    if not pieces or not all(np.isfinite(piece).all() for piece in pieces):
+        raise _failure(model, "CoACD gave no usable pieces")
+    return tuple(piece.astype(np.float32) for piece in pieces)
+
+
+def _run_coacd(model: Model, mesh: trimesh.Trimesh) -> list[np.ndarray]:
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = Path(folder, "mesh.npz"), Path(folder, "pieces.npz")
+        np.savez(source, vertices=mesh.vertices, faces=mesh.faces)
+        script = Path(__file__).with_name("coacd_process.py")
+        try:
+            subprocess.run(
+                [sys.executable, "-P", script, source, result, SETTINGS],
+                env=os.environ | {"OMP_NUM_THREADS": "1"},
+                capture_output=True,
+                text=True,
+                timeout=TIME_LIMIT_S,
+                check=True,
+            )
+        except subprocess.TimeoutExpired:
+            raise _failure(model, f"CoACD had not finished after {TIME_LIMIT_S} s") from None
+        except subprocess.CalledProcessError as error:
+            last_words = error.stderr.strip().rpartition("\n")[2]
+            reason = f"CoACD stopped with status {error.returncode} {last_words}".strip()
+            raise _failure(model, reason) from None
+        with np.load(result) as pieces:
+            return list(pieces.values())
+
+
+def _failure(model: Model, reason: str) -> SimgenError:
+    return SimgenError(
+        f"cannot make a collision shape for {model.name}: {reason}. "
+        "Export the part again as a closed solid, without its finest details."
+    )
+
+
+def _signature(model: Model) -> np.ndarray:
+    """Lengths that follow a shape but not its triangles: its box, and its surface's moments."""
+    triangles = model.vertices[model.faces]
+    areas = trimesh.triangles.area(triangles)
+    size = np.sqrt(areas.sum())
+    # The midpoints of a triangle's edges integrate a quadratic exactly.
+    points = ((triangles + np.roll(triangles, 1, axis=1)) / 2).reshape(-1, 3)
+    weights = np.repeat(areas, 3) / (3 * areas.sum())
+    first = np.einsum("n,ni->i", weights, points)
+    second = np.einsum("n,ni,nj->ij", weights, points, points) / size
+    box = model.vertices.min(axis=0), model.vertices.max(axis=0)
+    return np.concatenate([[size], *box, first, second.ravel()])
+
+
+def _write(path: Path, model: Model, pieces: Pieces) -> None:
+    content = io.BytesIO()
+    np.savez_compressed(
+        content,
+        points=np.concatenate(pieces),
+        ends=np.cumsum([len(piece) for piece in pieces]),
+        signature=_signature(model),
+        settings=SETTINGS,
+    )
+    write_atomically(path, content.getvalue())
+
+
+def _read(path: Path, model: Model) -> Pieces | None:
+    """None if the file is missing, damaged, or made for another shape or other settings."""
+    try:
+        with path.open("rb") as file:
+            stored = dict(np.load(file))
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None
+    signature = _signature(model)
+    same = np.allclose(stored["signature"], signature, rtol=0, atol=SAME_SHAPE * signature[0])
+    if not same or stored["settings"] != SETTINGS:
+        return None
+    return tuple(np.split(stored["points"], stored["ends"][:-1]))
+
+
+def rebuild_shipped() -> None:
+    """Make the pieces of every bundled part whose own are missing or stale; drop the rest."""
+    from simgen.assets.catalogue import find_objects
+
+    models = [source.load() for source in find_objects(["parts"])]
+    for path in SHIPPED.glob("*.npz"):
+        if path.stem not in {model.name for model in models}:
+            path.unlink()
+    for model in models:
+        if shipped_pieces(model) is None:
+            pieces = decompose(model)
+            _write(SHIPPED / f"{model.name}.npz", model, pieces)
+            print(f"{model.name}: {len(pieces)} pieces", flush=True)
+
+
+if __name__ == "__main__":
+    rebuild_shipped()

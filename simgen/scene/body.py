@@ -1,0 +1,56 @@
+"""A model with its mass: what the physics knows of a part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import trimesh
+
+from simgen.assets.collision import Pieces, convex_pieces
+from simgen.assets.model import Model
+from simgen.geometry import invert, rigid, transform
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A rigid body. Its own frame is at the centre of mass, along the principal axes."""
+
+    name: str
+    mass: float
+    """kg"""
+    inertia: np.ndarray
+    """(3,) principal moments, kg m²."""
+    T_body_object: np.ndarray
+    triangles: np.ndarray
+    """(F, 3, 3) of the rendered mesh, in the body frame like all below."""
+    hull: np.ndarray
+    """(N, 3) vertices of the rendered mesh's convex hull."""
+    pieces: Pieces
+    radius: float
+    """The distance from the centre of mass to the farthest vertex."""
+
+
+def make_body(model: Model, density: float) -> Body:
+    """The model as a solid of one density, in kg/m³.
+
+    A mesh that is not closed has no volume of its own, and is weighed by its convex pieces.
+    """
+    pieces = [piece.astype(float) for piece in convex_pieces(model)]
+    solid = trimesh.Trimesh(model.vertices, model.faces)
+    # Bodies that share an edge are closed too, though trimesh does not call them watertight.
+    forth, back = (np.sort(solid.edges @ key) for key in ([2**32, 1], [1, 2**32]))
+    if not np.array_equal(forth, back) or solid.volume <= 0:
+        solid = trimesh.util.concatenate([trimesh.convex.convex_hull(piece) for piece in pieces])
+    moments, axes = np.linalg.eigh(solid.moment_inertia)
+    axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
+    T_body_object = invert(rigid(axes, solid.center_mass))
+    hull = transform(T_body_object, model.hull)
+    return Body(
+        name=model.name,
+        mass=density * solid.volume,
+        inertia=density * moments,
+        T_body_object=T_body_object,
+        triangles=transform(T_body_object, model.vertices)[model.faces],
+        hull=hull,
+        pieces=tuple(transform(T_body_object, piece) for piece in pieces),
+        radius=float(np.linalg.norm(hull, axis=1).max()),
+    )

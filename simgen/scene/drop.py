@@ -1,0 +1,142 @@
+"""Drop parts onto the table, one at a time, into a scene that is proven to be at rest."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
+
+from simgen.assets.model import Model
+from simgen.errors import SimgenError
+from simgen.geometry import rigid, transform
+from simgen.scene.body import Body, make_body
+from simgen.scene.physics import World, open_world
+from simgen.scene.settled import Pile, Rejected
+from simgen.scene.spots import LEAST_SHOWN, Plan
+from simgen.scene.statics import Support
+
+log = logging.getLogger(__name__)
+
+MOST_TRIES = 30
+CROWDED_TRIES = 8
+RELEASE_HEIGHT = 0.002
+
+
+def drop(
+    models: Sequence[Model],
+    densities: Sequence[float],
+    rng: np.random.Generator,
+    *,
+    crowded: bool,
+    work_radius: float,
+) -> tuple[np.ndarray, ...]:
+    """`T_world_object` of each model, at rest within `work_radius` of the origin.
+
+    Densities are in kg/m³. Crowded parts touch, lean and lie on each other; otherwise they lie
+    a little apart where there is room. Raises `SimgenError` if a part finds no place.
+    """
+    if not models:
+        return ()
+    _refuse_if_too_small(models, work_radius)
+    bodies = [make_body(*pair) for pair in zip(models, densities, strict=True)]
+    # Mostly the large first, so that the small fill the gaps and are not buried.
+    sizes = [body.radius for body in bodies] * rng.lognormal(0, 0.35, len(bodies))
+    order = np.argsort(-sizes, kind="stable")
+    ample = 2.5 * float(np.linalg.norm([body.radius for body in bodies])) + 0.02
+    with open_world() as empty, open_world() as world:
+        table = _Table(empty, world, rng, crowded, work_radius, Plan(min(work_radius, ample)))
+        poses = {i: table.place(bodies[i], len(bodies)) for i in order}
+    points = np.vstack([transform(poses[i], body.hull) for i, body in enumerate(bodies)])
+    (x_mm, y_mm), _ = cv2.minEnclosingCircle((points[:, :2] * 1000).astype(np.float32))
+    centring = rigid(translation=(-x_mm / 1000, -y_mm / 1000, 0))
+    return tuple(centring @ poses[i] @ body.T_body_object for i, body in enumerate(bodies))
+
+
+class _Table:
+    """One scene in the making."""
+
+    def __init__(
+        self,
+        empty: World,
+        world: World,
+        rng: np.random.Generator,
+        crowded: bool,
+        work_radius: float,
+        plan: Plan,
+    ) -> None:
+        self._empty, self._world, self._rng, self._plan = empty, world, rng, plan
+        self._crowded, self._work_radius = crowded, work_radius
+        self._pile = Pile()
+
+    def place(self, body: Body, total: int) -> np.ndarray:
+        """Drop a body until it lands well, and keep it there. Returns `T_world_body`."""
+        faults: Counter[str] = Counter()
+        for failures in range(MOST_TRIES):
+            try:
+                T_world_body, supports = self._try(body, failures)
+            except Rejected as fault:
+                log.debug("%s %s", body.name, fault)
+                faults[str(fault)] += 1
+                continue
+            self._pile.add(body, T_world_body, supports)
+            self._plan.add(body, T_world_body)
+            self._world.fix(body, T_world_body)
+            return T_world_body
+        raise SimgenError(
+            f"found no place for {body.name} in {MOST_TRIES} tries, with {len(self._pile.bodies)} "
+            f"of {total} parts placed within {self._work_radius:g} m of the centre; most often it "
+            f"{faults.most_common(1)[0][0]}. Use a larger work radius or fewer parts."
+        )
+
+    def _try(self, body: Body, failures: int) -> tuple[np.ndarray, list[Support]]:
+        rng = self._rng
+        rotation = _tumble(self._empty, body, rng)
+        in_the_thick = self._crowded and failures < CROWDED_TRIES
+        if in_the_thick:
+            gap, overlap = 0.0, rng.uniform(0.1, 0.45) if rng.random() < 0.5 else 0.0
+        else:
+            gap, overlap = rng.uniform(0.005, 0.025), 0.0
+        spot = self._plan.spot(body, rotation, gap, overlap)
+        below = self._plan.highest_under(body, rigid(rotation, (*spot, 0)))
+        T_world_body = _above(body, rotation, (*spot, below))
+        push = -0.15 * spot / max(float(np.linalg.norm(spot)), 1e-9) * in_the_thick
+        T_world_body = self._world.fall(body, T_world_body, (*push, 0))
+        T_world_body, supports = self._pile.settle(body, T_world_body)
+        if np.hypot(*transform(T_world_body, body.hull)[:, :2].T).max() > self._work_radius:
+            raise Rejected("left the work area")
+        if self._plan.hides_another(body, T_world_body):
+            raise Rejected("hid another part")
+        return T_world_body, supports
+
+
+def _tumble(empty: World, body: Body, rng: np.random.Generator) -> np.ndarray:
+    """The rotation in which a body ends up when it falls anyhow on an empty table."""
+    start = _above(body, Rotation.random(rng=rng).as_matrix(), (0, 0, 0))
+    return empty.fall(body, start, (0, 0, -0.3))[:3, :3]
+
+
+def _above(body: Body, rotation: np.ndarray, point: tuple[float, ...]) -> np.ndarray:
+    """The pose with the body's centre over `point`, and its underside just higher."""
+    x, y, z = point
+    return rigid(rotation, (x, y, z + RELEASE_HEIGHT - (body.hull @ rotation[2]).min()))
+
+
+def _refuse_if_too_small(models: Sequence[Model], work_radius: float) -> None:
+    """Stop before any slow work where the parts plainly cannot fit."""
+    longest = max(models, key=lambda model: model.diameter)
+    if not longest.diameter <= 2 * work_radius:
+        raise SimgenError(
+            f"{longest.name} is {longest.diameter:.3g} m across and does not fit within "
+            f"{work_radius:g} m of the centre. Use a larger work radius, or check the part's unit."
+        )
+    # A convex body's mean outline is a quarter of its surface (Cauchy).
+    outlines = sum(ConvexHull(model.hull).area / 4 for model in models)
+    if LEAST_SHOWN * outlines > np.pi * work_radius**2:
+        raise SimgenError(
+            f"{len(models)} parts do not fit within {work_radius:g} m of the centre without "
+            f"burying each other. Use a work radius of about {np.sqrt(outlines):.2g} m, or fewer "
+            "parts."
+        )
