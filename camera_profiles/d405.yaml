@@ -29,7 +29,7 @@ exposure:
 colour:
   gamma: 2.22 # with `toe`, the BT.709 curve, whose noise in the shadows is like the real frames'
   toe: 0.099
-  denoising: 0.7 # share of the finest detail removed where it is as weak as noise; fitted
+  denoising: 0.55 # share of the finest detail removed where it is as weak as noise; fitted
   sharpening: 0.4 # share added where it is stronger; fitted by eye
 
 stereo:
@@ -39,7 +39,7 @@ stereo:
   # The rest are fitted: the chip's own settings are in units that are not published.
   step_penalty: 6 # for a change of one disparity between neighbours; a random match costs 49
   jump_penalty: 34 # for a larger change; the same ratio as the default preset's 60 and 342
-  uniqueness: 8 # least lead of the best match over the second peak
+  uniqueness: 24 # least lead of the best match over the second peak
   left_right_px: 1 # most that the two eyes' whole disparities may differ
-  min_correlation: 0.3 # least agreement between the eyes over the window
-  window_px: [13, 9] # width and height of the sub-pixel fit; from the real noise's correlation
+  min_correlation: 0.33 # least agreement between the eyes over the window
+  window_px: [21, 15] # width and height of the sub-pixel fit; from the real noise's correlation

@@ -89,9 +89,9 @@ def _expose(
             line[i], line[3 * width + 3 + i] = line[i + 3], line[3 * width + i]
         for x in range(width):
             channel = np.uintp((x & 1) + (y & 1))
-            i = np.uintp(3 * x) + channel
-            sides = line[i] + line[i + np.uintp(6)]
-            charge[x] = (kept * line[i + np.uintp(3)] + spill * sides) * electrons[channel]
+            at = np.uintp(3 * x) + channel
+            sides = line[at] + line[at + np.uintp(6)]
+            charge[x] = (kept * line[at + np.uintp(3)] + spill * sides) * electrons[channel]
         frame_key, gain_key, dark_key = row_keys[y, 0], row_keys[y, 1], row_keys[y, 2]
         lit, out = f32(1) - loss_y[y], raw[y]
         for x in range(width):

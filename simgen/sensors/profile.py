@@ -88,7 +88,7 @@ class Stereo(_Section):
 
     baseline: PositiveFloat
     disparities: Annotated[int, Field(ge=8, le=128)]
-    subpixel_steps: Annotated[int, Field(ge=1)]
+    subpixel_steps: Annotated[int, Field(ge=1, le=256)]
     step_penalty: MatchCost
     jump_penalty: MatchCost
     uniqueness: MatchCost

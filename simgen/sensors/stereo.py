@@ -50,16 +50,15 @@ def _refine(left: np.ndarray, right: np.ndarray, whole: np.ndarray, stereo: Ster
     contrast = cv2.sqrBoxFilter(slope, cv2.CV_32F, _CONTRAST_WINDOW)
     weights, votes = _vote(left, right, slope, contrast, whole)
     steps = np.empty(whole.shape, np.uint16)
-    _pool(
-        whole,
-        weights,
-        votes,
-        stereo.window_px,
-        stereo.min_correlation,
-        stereo.subpixel_steps,
-        steps,
-    )
+    across, down = (_taper(side) for side in stereo.window_px)
+    _pool(whole, weights, votes, across, down, stereo.min_correlation, stereo.subpixel_steps, steps)
     return steps
+
+
+def _taper(side: int) -> np.ndarray:
+    """A parabolic window that sums to 1. A square one would leave its shape in the noise."""
+    window = 1 - np.linspace(-1, 1, side + 2)[1:-1] ** 2
+    return (window / window.sum()).astype(np.float32)
 
 
 @kernel
@@ -77,7 +76,9 @@ def _vote(
                 continue
             near = seen[np.uintp(at + 1)] - seen[np.uintp(at - 1)]
             far = seen[np.uintp(at + 2)] - seen[np.uintp(at - 2)]
-            right_slope = f32(2 / 3) * near - f32(1 / 12) * far
+            # True to within 5% up to a period of four pixels, where the textbook's five-point rule
+            # is 15% low and so pushes answers towards half pixels.
+            right_slope = f32(3 / 4) * near - f32(1 / 8) * far
             # Dividing by the contrast keeps a strong edge from ruling its whole window.
             scaled = slope[y, x] / (contrast[y, x] + f32(_LEAST_CONTRAST))
             weight = scaled * right_slope
@@ -88,6 +89,7 @@ def _vote(
 
 @kernel
 def _gather(
+    share: np.float32,
     own: np.ndarray,
     other: np.ndarray,
     weights: np.ndarray,
@@ -97,7 +99,7 @@ def _gather(
 ) -> None:
     """Add a row of neighbours' votes, where they are on the same surface: within a disparity."""
     for x in range(min(len(own), len(other))):
-        same = f32(np.uint8(own[x] - other[x] + 1) <= 2)
+        same = share if np.uint8(own[x] - other[x] + 1) <= 2 else f32(0)
         weight_sum[x] += same * weights[x]
         vote_sum[x] += same * votes[x]
 
@@ -107,7 +109,8 @@ def _pool(
     whole: np.ndarray,
     weights: np.ndarray,
     votes: np.ndarray,
-    window: tuple[int, int],
+    across: np.ndarray,
+    down: np.ndarray,
     min_correlation: float,
     subpixel_steps: int,
     steps: np.ndarray,
@@ -116,18 +119,24 @@ def _pool(
     height, width = whole.shape
     weight, vote = np.zeros(width, np.float32), np.zeros(width, np.float32)
     for y in range(height):
-        for dx in range(-(window[0] // 2), window[0] // 2 + 1):
-            a, b = max(-dx, 0), max(dx, 0)
-            _gather(whole[y, a:], whole[y, b:], weights[y, b:], votes[y, b:], weight[a:], vote[a:])
+        for i in range(len(across)):
+            a, b = max(len(across) // 2 - i, 0), max(i - len(across) // 2, 0)
+            own, other = whole[y, a:], whole[y, b:]
+            _gather(across[i], own, other, weights[y, b:], votes[y, b:], weight[a:], vote[a:])
         for x in range(width):
             weights[y, x], votes[y, x] = weight[x], vote[x]
             weight[x] = vote[x] = 0
-    least_weight = f32(min_correlation * window[0] * window[1])
     for y in range(height):
-        for row in range(max(y - window[1] // 2, 0), min(y + window[1] // 2 + 1, height)):
-            _gather(whole[y], whole[row], weights[row], votes[row], weight, vote)
+        for i in range(len(down)):
+            row = y + i - len(down) // 2
+            if 0 <= row < height:
+                _gather(down[i], whole[y], whole[row], weights[row], votes[row], weight, vote)
         for x in range(width):
             d = vote[x] / weight[x]
-            passed = (weight[x] > least_weight) & (abs(d - f32(whole[y, x])) < f32(1.5)) & (d > 0)
+            passed = (
+                (weight[x] > f32(min_correlation))
+                & (abs(d - f32(whole[y, x])) < f32(1.5))
+                & (d > 0)
+            )
             steps[y, x] = np.int32(d * f32(subpixel_steps) + f32(0.5)) if passed else 0
             weight[x] = vote[x] = 0
