@@ -28,27 +28,30 @@ def read_step(path: Path) -> tuple[np.ndarray, np.ndarray]:
         The (F, 3, 3) corners of the triangles, in metres whatever the file's unit, and the
         (F, 3, 3) normals of the exact surface at those corners.
     """
-    scene = trimesh.load_scene(io.BytesIO(_tessellation(path)), file_type="glb", process=False)
-    corners, normals = [], []
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise SimgenError(f"cannot read {path}: {error.strerror}.") from error
+    glb = _tessellation(path, content)
+    scene = trimesh.load_scene(io.BytesIO(glb), file_type="glb", process=False)
+    corners, normals, bodies = [], [], []
     for node in scene.graph.nodes_geometry:
         T_file_body, name = scene.graph[node]
         body = scene.geometry[name]
         if isinstance(body, trimesh.Trimesh):  # and not a sketch or construction line
+            bodies.append(body)
             rotation = T_file_body[:3, :3]
             faces = body.faces if np.linalg.det(rotation) > 0 else body.faces[:, ::-1]
             corners.append(trimesh.transform_points(body.vertices, T_file_body)[faces])
             normals.append((body.vertex_normals @ rotation.T)[faces])
     if not corners:
         raise SimgenError(f"{path} holds no surfaces. Export the part again as a solid.")
+    _check_no_face_lost(path, content, bodies)
     return np.concatenate(corners), np.concatenate(normals)
 
 
-def _tessellation(path: Path) -> bytes:
+def _tessellation(path: Path, content: bytes) -> bytes:
     """The file as binary glTF. Hot and cold runs both parse these same bytes."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise SimgenError(f"cannot read {path}: {error.strerror}.") from error
     settings = f"{version('cascadio')} {CHORD_ERROR_MM} {TURN_PER_CHORD}".encode()
     cached = cache_dir("meshes") / f"{hashlib.sha256(settings + content).hexdigest()}.glb"
     if cached.is_file():
@@ -74,6 +77,24 @@ def _check_whole(path: Path, content: bytes) -> None:
     else:
         return
     raise SimgenError(f"{path} {fault}. Export the part again as STEP.")
+
+
+def _check_no_face_lost(path: Path, content: bytes, bodies: list[trimesh.Trimesh]) -> None:
+    """OpenCascade skips a face that it cannot read or mesh, which would leave a hole."""
+    # Each face has vertices of its own, so it is one connected patch.
+    lost = content.count(b"ADVANCED_FACE") - sum(body.body_count for body in bodies)
+    # A file may also list faces that belong to no body. Those leave no hole.
+    if lost > 0 and any(_is_open(body) for body in bodies):
+        raise SimgenError(
+            f"{path} is damaged: {lost} of its faces cannot be read, which leaves a hole. "
+            "Repair the part in your CAD program and export it again."
+        )
+
+
+def _is_open(body: trimesh.Trimesh) -> bool:
+    welded = trimesh.Trimesh(body.vertices, body.faces)
+    edges = welded.edges_sorted[welded.edges[:, 0] != welded.edges[:, 1]]
+    return len(trimesh.grouping.group_rows(edges, require_count=1)) > 0
 
 
 @contextmanager
