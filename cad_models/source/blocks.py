@@ -9,8 +9,9 @@ from .threads import tapped
 def hollow_cube(side: float = 40, bore: float = 26) -> Part:
     """A shell with a round window in each face."""
     half, wall = side / 2, 4
+    inside = side - 2 * wall
     cube = Pos(0, 0, -half) * block(side, side, side, 1)
-    cube -= Pos(0, 0, wall - half) * block(*[side - 2 * wall] * 3, edge=2)
+    cube -= Pos(0, 0, wall - half) * block(inside, inside, inside, 2)
     for axis in (Location(), ALONG_X, ALONG_Y):
         cube -= axis * hole(bore, -half, half, 0.8)
     return Pos(0, 0, half) * cube

@@ -2,7 +2,7 @@
 
 from build123d import Box, Part, Plane, Pos, Torus
 
-from .machining import ALONG_X, SHARP, block, hex_socket, hexagon, hole, stepped, turn
+from .machining import ALONG_X, SHARP, Corner, block, hex_socket, hexagon, hole, stepped, turn
 from .threads import external_thread
 
 
@@ -22,7 +22,7 @@ def hex_nipple(thread: float = 16, pitch: float = 1.5, across_flats: float = 19)
 
 def hose_barb(hose: float = 10, thread: float = 14, pitch: float = 1.5, barbs: int = 4) -> Part:
     r, start, spacing = hose / 2, 21, 5
-    profile = [(0, 16), (r - 0.3, 16)]
+    profile: list[Corner] = [(0, 16), (r - 0.3, 16)]
     for z in range(start, start + barbs * spacing, spacing):
         profile += [(r - 0.3, z), (r + 0.8, z), (r + 0.8, z + 0.6)]
     top = start + barbs * spacing
