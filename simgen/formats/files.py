@@ -1,0 +1,73 @@
+"""Names, links and small text files, as every format writes them."""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simgen.frame import Video
+
+
+class SharedFiles:
+    """Writes each content once, and hard-links every further path to it. For one thread."""
+
+    def __init__(self) -> None:
+        self._first: dict[Hashable, Path] = {}
+
+    def save(self, key: Hashable, path: Path, encode: Callable[[], bytes]) -> None:
+        if key in self._first:
+            path.hardlink_to(self._first[key])
+        else:
+            path.write_bytes(encode())
+            self._first[key] = path
+
+
+def folder_name(name: str) -> str:
+    """`name` in ASCII letters, digits, `_` and `-`, and without `rgb`.
+
+    BundleSDF and FoundationPose find a frame's other files by replacing every `rgb` in its path.
+    """
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return re.sub(r"[^\w-]+", "_", plain)[:64].replace("rgb", "RGB") or "_"
+
+
+def video_name(video: Video) -> str:
+    return "_".join(map(folder_name, (video.scene, video.trajectory, video.camera)))
+
+
+def describe_video(video: Video) -> dict[str, Any]:
+    return {
+        "name": video_name(video),
+        "number": video.number,
+        "scene": video.scene,
+        "layout": video.layout,
+        "trajectory": video.trajectory,
+        "camera": video.camera,
+        "frame_count": video.frame_count,
+        "obj_ids": [part.obj_id for part in video.parts],
+    }
+
+
+def symlink(path: Path, target: Path) -> None:
+    """Make `path` a relative link to `target`, so that the dataset can be moved."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(os.path.relpath(target, path.parent))
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    """JSON of a value that may hold NumPy arrays and numbers."""
+    return json.dumps(value, indent=indent, allow_nan=False, default=lambda array: array.tolist())
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.write_text(to_json(value, indent=1) + "\n")
+
+
+def write_matrix(path: Path, matrix: np.ndarray) -> None:
+    """Rows of numbers between single spaces, the only separator that BundleTrack accepts."""
+    path.write_text("".join(" ".join(map(repr, row)) + "\n" for row in matrix.tolist()))
