@@ -2,8 +2,11 @@
 
 import dataclasses
 import gc
+import io
 import itertools
 import json
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,6 +18,7 @@ from scipy.spatial.transform import Rotation
 
 from simgen.assets.model import Model
 from simgen.errors import SimgenError
+from simgen.formats import png
 from simgen.formats.dataset import FORMATS, Dataset
 from simgen.frame import Frame, Labels, ObjectLabel, Video
 from simgen.geometry import Intrinsics, look_at, rigid
@@ -364,3 +368,25 @@ def test_frames_leave_nothing_in_memory(tmp_path, frames):
     kept = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(False, "*/pathlib.py")])
     tracemalloc.stop()
     assert sum(trace.size for trace in kept.traces) < 59 * 500
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [((1, 1), np.uint8), ((3, 5), np.uint16), ((2, 1, 3), np.uint8), ((720, 1280, 3), np.uint8)],
+)
+def test_png_is_lossless_at_any_size_and_stride(shape, dtype):
+    image = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype)[:, ::-1]
+    content = png.encode(image)
+    Image.open(io.BytesIO(content)).verify()
+    assert (pixels(io.BytesIO(content)) == image).all()
+
+
+def test_png_bytes_are_the_same_in_every_process():
+    # Short repeats make ISA-L's output depend on memory addresses, unless that is prevented.
+    script = """
+import hashlib, numpy as np
+from simgen.formats import png
+images = np.tile(np.random.default_rng(0).integers(0, 256, (30000, 1, 12), np.uint8), 20)
+print(hashlib.sha256(b"".join(map(png.encode, images))).hexdigest())
+"""
+    assert len({subprocess.check_output([sys.executable, "-c", script]) for _ in range(3)}) == 1

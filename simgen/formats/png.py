@@ -49,9 +49,21 @@ def _file(scanlines: np.ndarray, width: int, bits: int, kind: int, palette: byte
     chunks = [(b"IHDR", struct.pack(">IIBBBBB", width, len(scanlines), bits, kind, 0, 0, 0))]
     if palette:
         chunks.append((b"PLTE", palette))
-    chunks += [(b"IDAT", isal_zlib.compress(scanlines.data, _LEVEL)), (b"IEND", b"")]
+    chunks += [(b"IDAT", _deflate(scanlines.reshape(-1).data)), (b"IEND", b"")]
     pieces = [b"\x89PNG\r\n\x1a\n"]
     for tag, data in chunks:
         checksum = isal_zlib.crc32(data, isal_zlib.crc32(tag))
         pieces += [struct.pack(">I", len(data)), tag, data, struct.pack(">I", checksum)]
     return b"".join(pieces)
+
+
+def _deflate(data: memoryview) -> bytes:
+    """A zlib stream that is the same on every call.
+
+    ISA-L 2.32's main loop hashes a stray register at the start of a stream (`write_first_byte` in
+    igzip_icf_body_h1_gr_bt.asm), so `isal_zlib.compress` now and then gives other, equally valid
+    bytes. Flushing the first 4 to 16 bytes alone starts the stream in its tail loop instead.
+    """
+    stream = isal_zlib.compressobj(_LEVEL)
+    head = stream.compress(data[:8]) + stream.flush(isal_zlib.Z_SYNC_FLUSH)
+    return b"".join([head, stream.compress(data[8:]), stream.flush()])
