@@ -29,7 +29,7 @@ exposure:
 colour:
   gamma: 2.22 # with `toe`, the BT.709 curve, whose noise in the shadows is like the real frames'
   toe: 0.099
-  denoising: 0.55 # share of the finest detail removed where it is as weak as noise; fitted
+  denoising: 0.65 # share of the finest detail removed where it is as weak as noise; fitted
   sharpening: 0.4 # share added where it is stronger; fitted by eye
 
 stereo:

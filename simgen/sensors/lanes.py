@@ -69,7 +69,7 @@ def _address(builder: Any, array: Any, start: Any) -> Any:
     return builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
 
 
-@_operation(_lanes, _bytes, types.intp)
+@_operation(_lanes, _bytes.copy(readonly=True), types.intp)
 def load(builder: Any, array: Any, start: Any) -> Any:
     """`array[start : start + LANES]`, with no check of the bounds."""
     return builder.load(_address(builder, array, start), align=1)

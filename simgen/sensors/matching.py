@@ -31,60 +31,32 @@ _PLANES = len(_NEIGHBOURS) // 8
 _BOX = 7  # a column of 7 costs of at most 32 still fits a byte
 _HALF = _BOX // 2
 _PEAK = 2  # disparities on either side of the best that belong to its own peak
+_NOTCH = np.where(abs(np.arange(-LANES, LANES)) <= _PEAK, 255, 0).astype(np.uint8)
 
 
 def match(left: np.ndarray, right: np.ndarray, stereo: Stereo) -> np.ndarray:
     """(H, W) uint8 disparities of the left of two (H, W) uint16 grey images, or NO_MATCH."""
-    height, width = left.shape
-    left_codes, right_codes = _census(left), _census(right)
-    # A disparity outside the search costs the most.
-    barred = np.where(np.arange(LANES) < LANES - stereo.disparities, 255, 0).astype(np.uint8)
-    notch = np.where(abs(np.arange(-LANES, LANES)) <= _PEAK, 255, 0).astype(np.uint8)
-    penalties = stereo.step_penalty, stereo.jump_penalty
-    tests = stereo.disparities, stereo.uniqueness, stereo.left_right_px
-
-    history = _aligned_zeros(_BOX, width * LANES)
-    columns, costs, downward, partial = _aligned_zeros(4, (width + _BOX) * LANES)
-    right_choice = np.empty(width + LANES, np.uint8)
-    disparity = np.empty((height, width), np.uint8)
+    disparity = np.empty(left.shape, np.uint8)
+    row = (left.shape[1] + _BOX) * LANES
     _match_rows(
-        left_codes, right_codes, barred, notch, penalties, tests,
-        history, columns, costs, downward, partial, right_choice, disparity,
-    )  # fmt: skip
+        cv2.copyMakeBorder(left, *[_REACH] * 4, cv2.BORDER_REFLECT_101),
+        cv2.copyMakeBorder(right, *[_REACH] * 4, cv2.BORDER_REFLECT_101),
+        # A disparity outside the search costs the most.
+        np.where(np.arange(LANES) < LANES - stereo.disparities, 255, 0).astype(np.uint8),
+        (stereo.step_penalty, stereo.jump_penalty),
+        (stereo.disparities, stereo.uniqueness, stereo.left_right_px),
+        _aligned_zeros(_BOX, row),
+        _aligned_zeros(4, row),
+        disparity,
+    )
     return disparity
 
 
 def _aligned_zeros(rows: int, length: int) -> np.ndarray:
-    """Bytes that start on a cache line: a vector that straddles two loads at half the speed."""
+    """Bytes that start on a cache line, so that no load has to read two lines."""
     memory = np.zeros(rows * length + LANES, np.uint8)
     start = -memory.ctypes.data % LANES
     return memory[start : start + rows * length].reshape(rows, length)
-
-
-def _census(grey: np.ndarray) -> np.ndarray:
-    """(H, planes × (LANES + W)) uint8: one bit a neighbour, set where it is the darker.
-
-    Each plane starts with LANES bytes for the candidates beyond the left border. Half of their
-    bits are set, so that they cost what a random match does.
-    """
-    height, width = grey.shape
-    padded = cv2.copyMakeBorder(grey, _REACH, _REACH, _REACH, _REACH, cv2.BORDER_REFLECT_101)
-    codes = np.empty((height, _PLANES, LANES + width), np.uint8)
-    codes[..., :LANES] = 0b01010101
-    _compare(padded, _NEIGHBOURS, codes)
-    return codes.reshape(height, -1)
-
-
-@kernel
-def _compare(padded: np.ndarray, neighbours: np.ndarray, codes: np.ndarray) -> None:
-    width = codes.shape[2] - LANES
-    for y in range(codes.shape[0]):
-        centre = padded[y + _REACH, _REACH:]
-        for i in range(len(neighbours)):
-            other = padded[y + neighbours[i, 0], neighbours[i, 1] :]
-            code = codes[y, i // 8, LANES:]
-            for x in range(width):  # eight shifts push out whatever the byte held
-                code[x] = 2 * code[x] + (other[x] < centre[x])
 
 
 @kernel
@@ -92,41 +64,46 @@ def _match_rows(
     left: np.ndarray,
     right: np.ndarray,
     barred: np.ndarray,
-    notch: np.ndarray,
     penalties: tuple[int, int],
     tests: tuple[int, int, int],
     history: np.ndarray,
-    columns: np.ndarray,
-    costs: np.ndarray,
-    downward: np.ndarray,
-    partial: np.ndarray,
-    right_choice: np.ndarray,
+    sums: np.ndarray,
     disparity: np.ndarray,
 ) -> None:
+    """`history` holds the costs of the box's rows, and `sums` four more rows of cost vectors."""
     height, width = disparity.shape
+    # Candidates beyond the left border have half their bits set, and so cost what chance does.
+    codes = np.full((2, _PLANES * (LANES + width)), 0b01010101, np.uint8)
+    right_choice = np.empty(width + LANES, np.uint8)
     for y in range(1 - _BOX, height):
-        row = min(max(y + _HALF, 0), height - 1)
-        _add_row(left[row], right[row], history[y % _BOX], columns, width)
+        newest = min(max(y + _HALF, 0), height - 1)
+        _census(left, newest, codes[0])
+        _census(right, newest, codes[1])
+        _scan_right(codes[0], codes[1], barred, penalties, history[y % _BOX], sums, width)
         if y >= 0:
-            _scan_right(columns, barred, penalties, costs, downward, partial, width)
-            _scan_left(costs, partial, notch, penalties, tests, right_choice, disparity[y])
+            _scan_left(sums[1], sums[3], penalties, tests, right_choice, disparity[y])
 
 
 @register_jitable
-def _add_row(
-    left: np.ndarray, right: np.ndarray, oldest: np.ndarray, columns: np.ndarray, width: int
-) -> None:
-    """Move the box's column sums down a row. They start at _HALF, after a margin of zeros."""
-    for x in range(width):
-        cost = v.splat(0)
-        for plane in range(_PLANES):
-            at = plane * (LANES + width) + x
-            code = v.splat(left[np.uintp(at + LANES)])
-            cost = v.add(cost, v.hamming(code, v.load(right, at + 1)))
-        column = (x + _HALF) * LANES
-        kept = v.subtract(v.load(columns, column), v.load(oldest, x * LANES))
-        v.store(columns, column, v.add(kept, cost))
-        v.store(oldest, x * LANES, cost)
+def _census(padded: np.ndarray, y: int, codes: np.ndarray) -> None:
+    """One row's bits, set where a neighbour is darker, in planes of LANES + width bytes."""
+    width = padded.shape[1] - 2 * _REACH
+    centre = padded[y + _REACH, _REACH:]
+    for i in range(len(_NEIGHBOURS)):
+        other = padded[y + _NEIGHBOURS[i, 0], _NEIGHBOURS[i, 1] :]
+        code = codes[i // 8 * (LANES + width) + LANES :]
+        for x in range(width):  # eight shifts push out whatever the byte held
+            code[x] = 2 * code[x] + (other[x] < centre[x])
+
+
+@register_jitable
+def _census_cost(left: np.ndarray, right: np.ndarray, x: int, width: int) -> v.Lanes:
+    cost = v.splat(0)
+    for plane in range(_PLANES):
+        at = plane * (LANES + width) + x
+        code = v.splat(left[np.uintp(at + LANES)])
+        cost = v.add(cost, v.hamming(code, v.load(right, at + 1)))
+    return cost
 
 
 @register_jitable
@@ -139,21 +116,30 @@ def _extend(path: v.Lanes, cost: v.Lanes, penalties: tuple[int, int]) -> v.Lanes
 
 @register_jitable
 def _scan_right(
-    columns: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
     barred: np.ndarray,
     penalties: tuple[int, int],
-    costs: np.ndarray,
-    downward: np.ndarray,
-    partial: np.ndarray,
+    oldest: np.ndarray,
+    sums: np.ndarray,
     width: int,
 ) -> None:
-    """Sum the box, scaled by 1/16, and extend the paths from the left and from above."""
+    """Move the box down a row, and extend the paths from the left and from above.
+
+    A path's steps wait on each other, so the box's work is nearly free in the same loop.
+    """
+    columns, costs, downward, partial = sums[0], sums[1], sums[2], sums[3]
     box = rightward = v.splat(0)
     for x in range(-_HALF, width):
-        box = v.add(box, v.shift_right(v.load(columns, (x + 2 * _HALF) * LANES), v.splat(3)))
+        entering = (x + 2 * _HALF) * LANES  # the columns start after a margin of _HALF zeros
+        newest = _census_cost(left, right, min(x + _HALF, width - 1), width)
+        column = v.add(v.subtract(v.load(columns, entering), v.load(oldest, entering)), newest)
+        v.store(columns, entering, column)
+        v.store(oldest, entering, newest)
+        box = v.add(box, v.shift_right(column, v.splat(3)))
         if x >= 0:
             at = x * LANES
-            cost = v.add(v.shift_right(box, v.splat(1)), v.load(barred, 0))
+            cost = v.add(v.shift_right(box, v.splat(1)), v.load(barred, 0))  # 1/16 of the box
             box = v.subtract(box, v.shift_right(v.load(columns, at), v.splat(3)))
             rightward = _extend(rightward, cost, penalties)
             down = _extend(v.load(downward, at), cost, penalties)
@@ -166,7 +152,6 @@ def _scan_right(
 def _scan_left(
     costs: np.ndarray,
     partial: np.ndarray,
-    notch: np.ndarray,
     penalties: tuple[int, int],
     tests: tuple[int, int, int],
     right_choice: np.ndarray,
@@ -181,7 +166,7 @@ def _scan_left(
         total = v.add(v.load(partial, x * LANES), leftward)
         best = v.smallest(total)
         lane = v.first_equal(total, v.splat(best))
-        second = v.smallest(v.add(total, v.load(notch, LANES - lane)))
+        second = v.smallest(v.add(total, v.load(_NOTCH, LANES - lane)))
         d = LANES - 1 - lane
         passed = (second >= best + uniqueness) & (d <= x) & (d < disparities - 1)
         disparity[x] = d if passed else NO_MATCH

@@ -9,12 +9,10 @@ from simgen.sensors.profile import CameraProfile, Stereo
 
 MAX_DEPTH_COUNT = 65535  # the camera sends depth as 16-bit counts of its unit
 
-_BINOMIAL = np.array([1, 2, 1], np.float32)  # R + 2G + B on every site of a Bayer mosaic
-# Removing the local mean keeps a difference in brightness between the eyes from reading as a shift.
-_BAND_PASS = np.convolve(_BINOMIAL, np.eye(7)[3] - 1 / 7).astype(np.float32)
+_MEAN_PX = 7
 _CONTRAST_WINDOW = (7, 7)
-_LEAST_CONTRAST = 4.0  # squared slope of the band-passed image; about what rounding to counts gives
-_MARGIN = 2
+_LEAST_CONTRAST = 4.0  # squared slope of the texture; about what rounding to counts gives
+_MARGIN = 2  # pixels that the right eye's slope needs on each side
 
 f32 = np.float32
 
@@ -22,10 +20,41 @@ f32 = np.float32
 def stereo_depth(profile: CameraProfile, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """(H, W) float32 z of the left eye in metres, 0 for holes, from two uint16 mosaics."""
     stereo = profile.stereo
-    greys = (cv2.sepFilter2D(raw, -1, _BINOMIAL, _BINOMIAL) for raw in (left, right))
-    whole = cv2.medianBlur(match(next(greys), next(greys), stereo), 5)
-    steps = _refine(left, right, whole, stereo)
+    (left_grey, left_texture), (right_grey, right_texture) = _prepare(left), _prepare(right)
+    # The median removes lone mismatches and closes pinholes; the refinement tests what it gives.
+    whole = cv2.medianBlur(match(left_grey, right_grey, stereo), 5)
+    steps = _refine(left_texture, right_texture, whole, stereo)
     return _depth_table(profile).take(steps)
+
+
+def _prepare(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A mosaic's uint16 grey image, and its float32 texture: grey less its mean along the row.
+
+    Without the mean, a difference in brightness between the eyes does not read as a shift.
+    """
+    side = _MEAN_PX // 2 + 1
+    grey, texture = np.empty(raw.shape, np.uint16), np.empty(raw.shape, np.float32)
+    _filter(cv2.copyMakeBorder(raw, 1, 1, side, side, cv2.BORDER_REFLECT_101), grey, texture)
+    return grey, texture
+
+
+@kernel
+def _filter(padded: np.ndarray, grey: np.ndarray, texture: np.ndarray) -> None:
+    """A 3×3 binomial filter gives R + 2G + B on every site of a Bayer mosaic."""
+    height, width = grey.shape
+    column, row = np.empty(padded.shape[1], np.uint16), np.empty(padded.shape[1] - 2, np.uint16)
+    for y in range(height):
+        above, level, below = padded[y], padded[y + 1], padded[y + 2]
+        for x in range(len(column)):
+            column[x] = above[x] + 2 * level[x] + below[x]
+        for x in range(len(row)):
+            row[x] = column[x] + 2 * column[x + 1] + column[x + 2]
+        for x in range(width):
+            total = f32(0)
+            for i in range(_MEAN_PX):
+                total += f32(row[x + i])
+            grey[y, x] = row[x + _MEAN_PX // 2]
+            texture[y, x] = f32(row[x + _MEAN_PX // 2]) - total * f32(1 / _MEAN_PX)
 
 
 def _depth_table(profile: CameraProfile) -> np.ndarray:
@@ -38,14 +67,13 @@ def _depth_table(profile: CameraProfile) -> np.ndarray:
 
 
 def _refine(left: np.ndarray, right: np.ndarray, whole: np.ndarray, stereo: Stereo) -> np.ndarray:
-    """(H, W) uint16 disparities in sub-pixel steps, 0 where the eyes do not agree.
+    """(H, W) uint16 disparities in sub-pixel steps from two textures, 0 where they disagree.
 
     Each pixel votes for the shift that would cancel its difference between the eyes, as in Lucas
     and Kanade's method. The vote's weight is the product of the two eyes' slopes. Their noise is
     independent, so it averages out of that product, where a squared slope would draw the answer
     towards whole pixels. The mean weight is then also the correlation between the eyes.
     """
-    left, right = (cv2.sepFilter2D(raw, cv2.CV_32F, _BAND_PASS, _BINOMIAL) for raw in (left, right))
     slope = cv2.Sobel(left, -1, 1, 0, ksize=1, scale=0.5)
     contrast = cv2.sqrBoxFilter(slope, cv2.CV_32F, _CONTRAST_WINDOW)
     weights, votes = _vote(left, right, slope, contrast, whole)
