@@ -35,22 +35,28 @@ def make_body(model: Model, density: float) -> Body:
     A mesh that is not closed has no volume of its own, and is weighed by its convex pieces.
     """
     pieces = [piece.astype(float) for piece in convex_pieces(model)]
-    solid = trimesh.Trimesh(model.vertices, model.faces)
-    # Bodies that share an edge are closed too, though trimesh does not call them watertight.
-    forth, back = (np.sort(solid.edges @ key) for key in ([2**32, 1], [1, 2**32]))
-    if not np.array_equal(forth, back) or solid.volume <= 0:
-        solid = trimesh.util.concatenate([trimesh.convex.convex_hull(piece) for piece in pieces])
-    moments, axes = np.linalg.eigh(solid.moment_inertia)
+    surface = model.vertices[model.faces]
+    if not _encloses_a_volume(model):
+        surface = np.vstack([trimesh.convex.convex_hull(piece).triangles for piece in pieces])
+    solid = trimesh.triangles.mass_properties(surface, density=density)
+    moments, axes = np.linalg.eigh(np.asarray(solid.inertia))
     axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
     T_body_object = invert(rigid(axes, solid.center_mass))
     hull = transform(T_body_object, model.hull)
     return Body(
         name=model.name,
-        mass=density * solid.volume,
-        inertia=density * moments,
+        mass=float(solid.mass),
+        inertia=moments,
         T_body_object=T_body_object,
         triangles=transform(T_body_object, model.vertices)[model.faces],
         hull=hull,
         pieces=tuple(transform(T_body_object, piece) for piece in pieces),
         radius=float(np.linalg.norm(hull, axis=1).max()),
     )
+
+
+def _encloses_a_volume(model: Model) -> bool:
+    """Whether every edge is run as often each way. Unlike "watertight", bodies may share edges."""
+    mesh = trimesh.Trimesh(model.vertices, model.faces)
+    forth, back = (np.sort(mesh.edges @ key) for key in ([2**32, 1], [1, 2**32]))
+    return np.array_equal(forth, back) and mesh.volume > 0

@@ -208,7 +208,7 @@ def _search(
     found: np.ndarray,
 ) -> int:
     """Fill `found` with rows (point, offset from the fixed surface); their count, or -1."""
-    count = np.int64(0)
+    count = numba.int64(0)  # a literal 0 would have the callees compiled twice
     for i in range(len(moving)):
         a = _triangle(moving, i)
         node = 1
@@ -229,4 +229,4 @@ def _search(
             while node % 2:  # climb out of finished right branches; past the root is 0
                 node //= 2
             node += node > 0
-    return int(count)
+    return count

@@ -104,6 +104,8 @@ class _Table:
         T_world_body = _above(body, rotation, (*spot, below))
         push = -0.15 * spot / max(float(np.linalg.norm(spot)), 1e-9) * in_the_thick
         T_world_body = self._world.fall(body, T_world_body, (*push, 0))
+        if np.hypot(*T_world_body[:2, 3]) > np.hypot(*spot) + max(body.radius, 0.015):
+            raise Rejected("rolled away")
         T_world_body, supports = self._pile.settle(body, T_world_body)
         if np.hypot(*transform(T_world_body, body.hull)[:, :2].T).max() > self._work_radius:
             raise Rejected("left the work area")

@@ -111,10 +111,10 @@ class Pile:
             for by, contacts in near.items()
             if (touching := contacts.gaps < TOUCHING).any()
         ]
-        if all(s.by == TABLE for s in supports) and precarious(body, T_world_body[:3, :3]):
+        if not supports or precarious(body, T_world_body, supports):
             raise Rejected("stopped balanced on an edge")
         centres = [T[:3, 3] for T in (*self.poses, T_world_body)]
-        if not supports or not stands([*self.bodies, body], centres, self._linked(supports)):
+        if not stands([*self.bodies, body], centres, self._linked(supports)):
             raise Rejected("would tip or roll what it lay on")
         return supports
 

@@ -1,5 +1,7 @@
 """The table from above, as a grid: where to let a part go, and how much of each still shows."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -28,10 +30,10 @@ class Plan:
         of it is over other parts. Where no place is so free, the freest is given.
         """
         half = int(np.ceil((body.radius + gap) / self._cell))
-        outline = self._outline(body, rigid(rotation), half)
+        outline = self._outline([body.hull], rigid(rotation), half)
         wide = cv2.distanceTransform(1 - outline, cv2.DIST_L2, 5) <= gap / self._cell
         outside = _count(np.pad(self._distance > CELLS, half, constant_values=True), outline)
-        covered = _count(np.pad(self._uppermost >= 0, half), wide)
+        covered = _count(np.pad(self._heights > 0, half), wide)
         excess = np.maximum(covered - np.floor(overlap * wide.sum()), 0)
         best = np.lexsort([self._distance.ravel(), excess.ravel(), outside.ravel()])[0]
         row, column = np.unravel_index(best, self._distance.shape)
@@ -39,26 +41,29 @@ class Plan:
 
     def highest_under(self, body: Body, T_world_body: np.ndarray) -> float:
         """The top of the tallest part under or just beside the body's outline."""
-        outline = cv2.dilate(self._outline(body, T_world_body, CELLS), np.ones((3, 3), np.uint8))
+        outline = cv2.dilate(self._outline([body.hull], T_world_body), np.ones((3, 3), np.uint8))
         return float(self._heights[outline > 0].max(initial=0))
 
     def hides_another(self, body: Body, T_world_body: np.ndarray) -> bool:
         """Whether a body here would leave too little of some part in sight from above."""
-        rest = self._uppermost[self._outline(body, T_world_body, CELLS) == 0]
+        rest = self._uppermost[self._outline(body.pieces, T_world_body) == 0]
         shown = np.bincount(rest[rest >= 0], minlength=len(self._areas))
         return bool((shown < LEAST_SHOWN * np.array(self._areas)).any())
 
     def add(self, body: Body, T_world_body: np.ndarray) -> None:
-        outline = self._outline(body, T_world_body, CELLS) > 0
+        outline = self._outline(body.pieces, T_world_body) > 0
         self._uppermost[outline] = len(self._areas)
-        top = transform(T_world_body, body.hull)[:, 2].max()
-        self._heights[outline] = np.maximum(self._heights[outline], top)
         self._areas.append(int(outline.sum()))
+        # Bores count as taken: nothing is aimed down one, where it would hardly show.
+        top = transform(T_world_body, body.hull)[:, 2].max()
+        self._heights = np.maximum(self._heights, top * self._outline([body.hull], T_world_body))
 
-    def _outline(self, body: Body, T_world_body: np.ndarray, half: int) -> np.ndarray:
-        """A mask of the body from above, `half` cells each way from the origin."""
+    def _outline(
+        self, pieces: Iterable[np.ndarray], T_world_body: np.ndarray, half: int = CELLS
+    ) -> np.ndarray:
+        """A mask of convex pieces from above, `half` cells each way from the origin."""
         mask = np.zeros((2 * half + 1, 2 * half + 1), np.uint8)
-        for piece in body.pieces:
+        for piece in pieces:
             cells = np.rint(transform(T_world_body, piece)[:, :2] / self._cell) + half
             cv2.fillConvexPoly(mask, cv2.convexHull(cells.astype(np.int32)), (1,))
         return mask

@@ -14,6 +14,7 @@ FRICTION = 0.5
 CONE_EDGES = 6
 # The share of a body's weight, or of its weight times its radius, that may go unbalanced.
 IMBALANCE = 0.003
+KNOCK = np.radians(7)
 TABLE = -1
 # The contacts that reach farthest in these directions stand for a patch of many.
 _PROBES = np.random.default_rng(0).normal(size=(6, 64))
@@ -61,19 +62,37 @@ def stands(bodies: Sequence[Body], centres: Sequence[np.ndarray], supports: list
                 block[:, row[i] : row[i] + 6] = sign * wrenches / bodies[i].mass
         blocks.append(block / np.abs(block).max())
     weights = np.tile([0.0, 0, 1, 0, 0, 0], len(row))
-    return bool(nnls(np.vstack(blocks).T, weights)[1] < IMBALANCE)
+    system = np.vstack(blocks).T
+    unbalanced = (system @ nnls(system, weights)[0] - weights).reshape(-1, 6)
+    return bool(np.linalg.norm(unbalanced, axis=1).max() < IMBALANCE)
 
 
-def precarious(body: Body, rotation: np.ndarray) -> bool:
-    """Whether a body alone on the table would topple at a knock, as a washer on its rim would.
+def precarious(body: Body, T_world_body: np.ndarray, supports: list[Support]) -> bool:
+    """Whether a knock would upset the body, as it would a washer on its rim.
 
-    It would if a tilt of 20° lowers its centre by 1%, which means a tipping angle under 8°. A
-    round part only rolls, at the same height.
+    It would if it cannot stand a tilt of the table, unless it lies on the table and would only
+    roll: tilting it well past that angle, in any direction, hardly lowers its centre.
     """
-    hull = body.hull @ rotation.T
-    turns, tilt = np.linspace(0, 2 * np.pi, 16, endpoint=False), np.radians(20)
-    downs = np.stack([np.cos(turns), np.sin(turns), np.full(16, -1 / np.tan(tilt))]) * np.sin(tilt)
-    return bool((hull @ downs).max(axis=0).min() < 0.99 * -hull[:, 2].min())
+    centre = T_world_body[:3, 3]
+    wrenches = np.vstack(
+        [
+            _cone_wrenches(_outermost(s.contacts, centre, body.radius), centre, body.radius)
+            for s in supports
+        ]
+    )
+    if all(nnls(wrenches.T, np.r_[up, 0, 0, 0])[1] < IMBALANCE for up in _tilted(KNOCK, 8)):
+        return False
+    if all(support.by != TABLE for support in supports):
+        return True
+    heights = (-body.hull @ T_world_body[:3, :3].T @ _tilted(3 * KNOCK, 16).T).max(axis=0)
+    return bool(heights.min() < 0.99 * centre[2])
+
+
+def _tilted(angle: float, count: int) -> np.ndarray:
+    """(count, 3) unit vectors all round, at this angle to the vertical."""
+    turns = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    across = np.sin(angle) * np.column_stack([np.cos(turns), np.sin(turns)])
+    return np.column_stack([across, np.full(count, np.cos(angle))])
 
 
 def _cone_wrenches(contacts: Contacts, centre: np.ndarray, radius: float) -> np.ndarray:
