@@ -65,6 +65,17 @@ def test_the_fixed_pattern_belongs_to_the_unit():
     assert abs(correlation(a, other)) < 0.03
 
 
+def test_the_eyes_share_the_exposure_but_no_noise(monkeypatch):
+    raws = []
+    monkeypatch.setattr("simgen.sensors.camera.stereo_depth", lambda _, *eyes: raws.extend(eyes))
+    patterned = EVEN.imager.model_copy(update={"gain_pattern": 0.02})
+    profile = EVEN.model_copy(update={"imager": patterned})
+    capture(profile, [flat(30), flat(60)], np.random.default_rng(0), 1)
+    left, right = (raw[::2, 1::2] for raw in raws)
+    assert right.mean() / left.mean() == pytest.approx(2, rel=0.005)
+    assert abs(correlation(left, right)) < 0.03
+
+
 def test_noise_is_white():
     noise = green_electrons(50, 0, 0)
     for shift in [(0, 1), (1, 0), (1, 1), (0, 2), (0, 8), (0, 64)]:

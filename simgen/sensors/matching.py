@@ -39,8 +39,8 @@ def match(left: np.ndarray, right: np.ndarray, stereo: Stereo) -> np.ndarray:
     disparity = np.empty(left.shape, np.uint8)
     row = (left.shape[1] + _BOX) * LANES
     _match_rows(
-        cv2.copyMakeBorder(left, *[_REACH] * 4, cv2.BORDER_REFLECT_101),
-        cv2.copyMakeBorder(right, *[_REACH] * 4, cv2.BORDER_REFLECT_101),
+        cv2.copyMakeBorder(left, _REACH, _REACH, _REACH, _REACH, cv2.BORDER_REFLECT_101),
+        cv2.copyMakeBorder(right, _REACH, _REACH, _REACH, _REACH, cv2.BORDER_REFLECT_101),
         # A disparity outside the search costs the most.
         np.where(np.arange(LANES) < LANES - stereo.disparities, 255, 0).astype(np.uint8),
         (stereo.step_penalty, stereo.jump_penalty),
