@@ -1,0 +1,85 @@
+"""The table and the room, shaded from the light that is kept for them."""
+
+import drjit as dr
+import numpy as np
+
+from simgen.render.engine import ROOM_GRAIN_SCALE, TABLE_BODY_SHADE
+from simgen.render.fast.maps import FactorMap
+from simgen.render.fast.paths import Path
+from simgen.render.fast.sky import Sky
+from simgen.render.fast.table_light import TableLight
+from simgen.render.rays import Camera, Float, Lanes, Vector, uniform
+from simgen.render.surroundings import Surroundings
+from simgen.scene.room import PROBE_POINT, Room
+from simgen.scene.table import GRAIN_TILE, WEAR_TILE, Table
+
+# Each path averages the room over its own share of the reflection lobe. This is the variance of
+# that blur for each steradian of the share: more gives less noise and softer highlights.
+_SKY_BLUR = 0.15
+
+
+class Backdrop:
+    def __init__(self, table: Table, room: Room, probe: np.ndarray) -> None:
+        self.geometry = Surroundings(table, room)
+        self.sky = Sky(probe)
+        self._colour = Vector(*uniform(table.colour))
+        self._grain, self._wear = FactorMap(table.grain), FactorMap(table.wear)
+        shades = [TABLE_BODY_SHADE if box.of_table else 1 for box in room.boxes]
+        self._shades = Float(np.repeat(shades, 12).astype(np.float32))
+
+    def path_radiance(self, path: Path, light: TableLight, samples: Lanes, blur: Lanes) -> Lanes:
+        """What a finished path carries. `blur` is how wide, in metres, it sees the table."""
+        t = self.geometry.table_distance(path.origin, path.direction)
+        on_table = dr.isfinite(t)
+        x, y, _ = dr.select(on_table, dr.fma(path.direction, t, path.origin), 0)
+        grain = self._grain.at(x / GRAIN_TILE, y / GRAIN_TILE, self._grain.blur(blur / GRAIN_TILE))
+        table = self._table(x, y, blur, light) * grain
+        room = self.sky.blurred(path.direction, path.spread * _SKY_BLUR / samples, ~on_table)
+        return dr.select(path.weight.y > 0, path.weight * dr.select(on_table, table, room), 0)
+
+    def view(self, camera: Camera, x: Lanes, y: Lanes, light: TableLight) -> Lanes:
+        """What these pixels show where no part is in the way."""
+        direction = camera.direction(x, y)
+        t = -camera.origin.z / direction.z
+        point = dr.fma(direction, t, camera.origin)
+        # How far the point moves over the table from one pixel to the next.
+        step_x, step_y = (
+            (step - direction * (step.z / direction.z)) * t for step in (camera.per_x, camera.per_y)
+        )
+        inside_x = self.geometry.half_length - abs(point.x)
+        inside_y = self.geometry.half_width - abs(point.y)
+        pixels_inside = dr.minimum(
+            inside_x * dr.rsqrt(step_x.x**2 + step_y.x**2),
+            inside_y * dr.rsqrt(step_x.y**2 + step_y.y**2),
+        )
+        faces_top = (direction.z < 0) & (camera.origin.z >= 0)
+        coverage = dr.select(faces_top, dr.clip(pixels_inside + 0.5, 0, 1), 0)
+
+        long = dr.sqrt(dr.maximum(dr.squared_norm(step_x), dr.squared_norm(step_y)))
+        level = self._grain.blur(0.3 * long / GRAIN_TILE)
+        taps = [point + step_x * i + step_y * j for i in (-0.25, 0.25) for j in (-0.25, 0.25)]
+        grain = sum(self._grain.at(p.x / GRAIN_TILE, p.y / GRAIN_TILE, level) for p in taps) / 4
+        point = dr.select(coverage > 0, point, 0)
+        table = dr.select(coverage > 0, self._table(point.x, point.y, 0.5 * long, light) * grain, 0)
+        return dr.if_stmt(
+            (table,),
+            coverage < 1,
+            lambda table: dr.lerp(self._room(camera, direction), table, coverage),
+            lambda table: table,
+        )
+
+    def _table(self, x: Lanes, y: Lanes, blur: Lanes, light: TableLight) -> Lanes:
+        """Its radiance, but for the grain."""
+        wear = self._wear.at(x / WEAR_TILE, y / WEAR_TILE, self._wear.blur(blur / WEAR_TILE))
+        return light.at(x, y) * self._colour * wear
+
+    def _room(self, camera: Camera, direction: Lanes) -> Lanes:
+        hit = self.geometry.room.first_hit(camera.origin, direction)
+        met = dr.isfinite(hit.t)
+        point = dr.fma(direction, dr.select(met, hit.t, 1e3), camera.origin)
+        tile = GRAIN_TILE * ROOM_GRAIN_SCALE
+        level = self._grain.blur(hit.t * dr.norm(camera.per_x) / tile)
+        grain = self._grain.at((point.x + point.z) / tile, (point.y - point.z) / tile, level)
+        shade = dr.gather(Float, self._shades, hit.prim_index, met)
+        light = self.sky.sharp(dr.normalize(point - PROBE_POINT))
+        return light * dr.select(met, grain * shade, 1)

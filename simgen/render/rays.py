@@ -1,0 +1,107 @@
+"""Rays against triangles, on Mitsuba and Dr.Jit. Labels and the fast engine both stand on this."""
+
+from typing import Any
+
+import drjit as dr
+import mitsuba as mi
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simgen.geometry import Intrinsics
+
+mi.set_variant("llvm_ad_rgb")
+
+Lanes = Any
+"""A Dr.Jit array: one scalar or vector for each ray."""
+
+Float, UInt, Int, Bool, Vector = mi.Float, mi.UInt32, mi.Int32, mi.Bool, mi.Vector3f
+
+
+def uniform(values: ArrayLike, kind: type = Float) -> list[Lanes]:
+    """Numbers that a kernel reads when it runs. As literals they would make it compile anew."""
+    return [dr.opaque(kind, value) for value in np.ravel(values).tolist()]
+
+
+class Records:
+    """A table of float32 rows, from which each ray fetches one."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        # Rows whose length is a power of two are fetched in one load.
+        self._width = 1 << (rows.shape[1] - 1).bit_length()
+        padded = np.zeros((len(rows), self._width), np.float32)
+        padded[:, : rows.shape[1]] = rows
+        self._flat = Float(padded.ravel())
+        self._columns = rows.shape[1]
+
+    def fetch(self, row: Lanes, active: Lanes = True) -> list[Lanes]:
+        shape = (self._width, dr.width(row))
+        record = dr.gather(mi.ArrayXf, self._flat, row, active, shape=shape)
+        return [record[column] for column in range(self._columns)]
+
+
+class Triangles:
+    """A mesh that rays can hit, from either side, with no gaps along shared edges."""
+
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        mesh = mi.Mesh("mesh", len(vertices), len(faces))
+        parameters = mi.traverse(mesh)
+        parameters["vertex_positions"] = Float(vertices.astype(np.float32).ravel())
+        parameters["faces"] = UInt(faces.astype(np.uint32).ravel())
+        parameters.update()
+        self._scene = mi.load_dict(
+            {"type": "scene", "embree_use_robust_intersections": True, "mesh": mesh}
+        )
+
+    def first_hit(
+        self,
+        origin: Lanes,
+        direction: Lanes,
+        limit: Lanes = 1e30,
+        active: Lanes = True,
+        coherent: bool = True,
+    ) -> Any:
+        """Has `t` (in lengths of `direction`; infinite for a miss), `prim_index` and `prim_uv`."""
+        ray = mi.Ray3f(origin, direction)
+        ray.maxt = limit
+        return self._scene.ray_intersect_preliminary(ray, coherent=coherent, active=active)
+
+
+def pixel_to_ray(intrinsics: Intrinsics, T_frame_camera: np.ndarray) -> np.ndarray:
+    """(4, 3): a ray's origin, and what its direction gains from x, from y and from 1.
+
+    Directions have camera z = 1, so that the distance along a ray is the depth.
+    """
+    steps = T_frame_camera[:3, :3] @ np.linalg.inv(intrinsics.matrix)
+    return np.vstack([T_frame_camera[:3, 3], steps.T])
+
+
+class Camera:
+    """Rays through pixels, from the twelve numbers of `pixel_to_ray`."""
+
+    def __init__(self, numbers: list[Lanes]) -> None:
+        self.origin, self.per_x, self.per_y, self._corner = (
+            Vector(*numbers[i : i + 3]) for i in range(0, 12, 3)
+        )
+
+    def direction(self, x: Lanes, y: Lanes) -> Lanes:
+        return dr.fma(self.per_x, x, dr.fma(self.per_y, y, self._corner))
+
+
+def column_and_row(index: Lanes, width: Lanes) -> tuple[Lanes, Lanes]:
+    """The x and y, as floats, of pixels that are numbered row by row."""
+    # Vector units cannot divide integers; doubles do it exactly.
+    row = UInt((mi.Float64(index) + 0.5) / mi.Float64(width))
+    return Float(index - row * width), Float(row)
+
+
+def pixels_around(
+    intrinsics: Intrinsics, points_camera: np.ndarray, limits: tuple[int, int, int, int]
+) -> tuple[int, int, int, int]:
+    """Pixels (x0, y0, x1, y1), ends excluded and within `limits`, that hold the points' hull."""
+    in_front = points_camera[:, 2] > 1e-6
+    if not in_front.all():
+        return limits if in_front.any() else (0, 0, 0, 0)
+    projected = intrinsics.project(points_camera).T
+    corners = np.array([np.floor(projected.min(axis=1)), np.ceil(projected.max(axis=1)) + 1])
+    x0, y0, x1, y1 = np.clip(corners, limits[:2], limits[2:]).astype(int).ravel().tolist()
+    return x0, y0, x1, y1

@@ -1,0 +1,111 @@
+"""A scene's parts as the one world-frame mesh that both engines render."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from simgen.assets.model import Model
+from simgen.geometry import rigid, transform
+from simgen.scene.materials import FINISHES, METALS
+from simgen.scene.placed import PlacedPart
+from simgen.scene.surface import Patch
+
+# Charts in the spindle frame, as (x axis, y axis): for faces towards x, y and z.
+_CHARTS = ((1, 2), (0, 2), (0, 1))
+_END_FACE = 0.8  # a normal's z above which a face is an end; clear of 45° chamfers
+
+
+@dataclass(frozen=True, eq=False)
+class PartsMesh:
+    vertices: np.ndarray
+    """(V, 3) float32."""
+    normals: np.ndarray
+    """(V, 3) float32."""
+    faces: np.ndarray
+    """(F, 3) int32."""
+    face_patch: np.ndarray
+    """(F,) the row of `patches` that each triangle belongs to."""
+    patches: np.ndarray
+    """float32; each row is a `Patch`, flattened."""
+
+
+def merge_parts(parts: Sequence[PlacedPart]) -> PartsMesh:
+    vertices, normals, faces, face_patch = [], [], [], []
+    patches: list[np.ndarray] = []
+    first_vertex = 0
+    for part in parts:
+        model, T_model_spindle = part.model, spindle_frame(part.model)
+        vertices.append(transform(part.T_world_object, model.vertices))
+        normals.append(model.normals @ part.T_world_object[:3, :3].T)
+        faces.append(model.faces + first_vertex)
+        face_patch.append(_patch_of_faces(model, T_model_spindle) + len(patches))
+        T_world_spindle = part.T_world_object @ T_model_spindle
+        patches += [
+            np.hstack(_patch(part, T_world_spindle, facing, flat))
+            for facing in range(3)
+            for flat in (False, True)
+        ]
+        first_vertex += len(model.vertices)
+    return PartsMesh(
+        np.concatenate(vertices, dtype=np.float32),
+        np.concatenate(normals, dtype=np.float32),
+        np.concatenate(faces, dtype=np.int32),
+        np.concatenate(face_patch),
+        np.array(patches, np.float32),
+    )
+
+
+def spindle_frame(model: Model) -> np.ndarray:
+    """`T_model_spindle`, whose z is the axis about which most of the surface is one of revolution.
+
+    The candidates are the model's axes, through the file's origin or through the box centre.
+    """
+    corners = model.vertices[model.faces]
+    areas = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).swapaxes(0, 1)), axis=1)
+
+    def revolved_area(T_model_spindle: np.ndarray) -> float:
+        axis, origin = T_model_spindle[:3, 2], T_model_spindle[:3, 3]
+        travel = np.cross(axis, model.vertices - origin)
+        slip = np.abs((travel * model.normals).sum(axis=1))
+        on_wall = np.abs(model.normals @ axis) < 0.99
+        revolved = on_wall & (slip <= 0.03 * np.linalg.norm(travel, axis=1))
+        return float(areas[revolved[model.faces].all(axis=1)].sum())
+
+    candidates = [
+        rigid(np.roll(np.eye(3), turn, axis=0), origin)
+        for turn in range(3)
+        for origin in (model.T_model_file[:3, 3], np.zeros(3))
+    ]
+    return max(candidates, key=revolved_area)
+
+
+def _patch_of_faces(model: Model, T_model_spindle: np.ndarray) -> np.ndarray:
+    """(F,) twice the axis that each triangle faces, plus one if it is flat."""
+    normals = (model.normals @ T_model_spindle[:3, :3])[model.faces]
+    flat = np.ptp(normals, axis=1).max(axis=1) < 1e-4
+    x, y, z = np.abs(normals.mean(axis=1)).T
+    # The factor keeps faces at exactly 45° from flickering between two charts.
+    return 2 * np.where(z > _END_FACE, 2, y > 1.1 * x) + flat
+
+
+def _patch(part: PlacedPart, T_world_spindle: np.ndarray, facing: int, flat: bool) -> Patch:
+    metal, finish = METALS[part.metal], FINISHES[part.finish]
+    x_axis, y_axis = T_world_spindle[:3, _CHARTS[facing]].T
+    origin = T_world_spindle[:3, 3]
+    return Patch(
+        x_axis=x_axis,
+        y_axis=y_axis,
+        reflectance=metal.reflectance(1.0),
+        grazing_tint=metal.grazing_tint,
+        x_offset=-x_axis @ origin,
+        y_offset=-y_axis @ origin,
+        alpha_along=finish.alpha_along,
+        alpha_across=finish.alpha_across,
+        concentric=finish.face_marks == "concentric" and facing == 2,
+        arcs=finish.face_marks == "arcs" and flat,
+        marks=finish.marks,
+        grain=finish.grain,
+        wear_u=part.wear_offset[0] + 0.37 * facing,
+        wear_v=part.wear_offset[1],
+    )

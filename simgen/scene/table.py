@@ -1,0 +1,54 @@
+"""The table: a matte grey conveyor belt. Its top is the plane z = 0, centred on the origin."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from simgen.scene.noise import tiling_noise, tiling_strokes, to_bytes
+from simgen.seeds import stream
+
+GRAIN_TILE = 0.256
+"""The side of the grain map in metres; longer than the stretch that a stereo search covers."""
+WEAR_TILE = 1.4
+_TEXELS = 1024
+
+
+@dataclass(frozen=True)
+class Table:
+    """Its albedo at (x, y) is `colour` times both maps, which repeat and hold half the factor."""
+
+    length: float
+    """Along x, the way that the belt runs."""
+    width: float
+    albedo: float
+    seed: int
+
+    @property
+    def colour(self) -> np.ndarray:
+        """(3,) the mean albedo in linear RGB."""
+        return self.albedo * np.array([0.98, 1.0, 1.02])
+
+    @cached_property
+    def grain(self) -> np.ndarray:
+        """(N, N) uint8, rows along y: the imprint of the belt's fabric, with specks of dust."""
+        rng = stream(self.seed, "table grain")
+        phase = 2 * np.pi * np.arange(_TEXELS, dtype=np.float32) * 160 / _TEXELS
+        wander = tiling_noise(rng, _TEXELS, (1.3, 14, 14))
+        weave = np.sin(phase[None] + wander) * np.sin(phase[:, None] + wander.T)
+        fibres = tiling_noise(
+            rng, _TEXELS, (0.075, 0.9, 0.9), (0.035, 2.6, 2.6), (0.016, 8, 8), (0.02, 14, 1.2)
+        )
+        dust = np.maximum(tiling_noise(rng, _TEXELS, (1.0, 1.1, 1.1)) - 3.3, 0)
+        return to_bytes((1 + 0.05 * weave + fibres + 0.8 * dust) / 2)
+
+    @cached_property
+    def wear(self) -> np.ndarray:
+        """(N, N) uint8, rows along y: tracks along the belt, stains and scuffs."""
+        rng = stream(self.seed, "table wear")
+        tracks = tiling_noise(
+            rng, _TEXELS, (0.014, 120, 1), (0.018, 200, 7), (0.022, 22, 14), (0.014, 4, 3)
+        )
+        stains = np.clip(tiling_noise(rng, _TEXELS, (1, 18, 11), (0.4, 3, 3)) - 1.7, 0, 0.7)
+        scuffs = tiling_strokes(rng, _TEXELS, count=700, length=22, spread=0.5)
+        return to_bytes((1 + tracks - 0.13 * stains + 0.14 * scuffs) / 2)
