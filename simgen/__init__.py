@@ -1,1 +1,18 @@
 """Synthetic RGB-D datasets with exact 6-DoF labels for shiny industrial parts."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from simgen.errors import SimgenError
+
+if TYPE_CHECKING:
+    from simgen.run import Summary, generate
+
+__all__ = ["SimgenError", "Summary", "generate"]
+
+
+def __getattr__(name: str) -> Any:
+    """Loads the pipeline on first use, so that importing simgen costs nothing."""
+    if name in __all__:
+        return getattr(importlib.import_module("simgen.run"), name)
+    raise AttributeError(f"module 'simgen' has no attribute {name!r}")

@@ -12,3 +12,8 @@ def stream(seed: int, *purpose: str | int) -> np.random.Generator:
     """
     digest = hashlib.sha256("\0".join(map(str, (seed, *purpose))).encode()).digest()
     return np.random.default_rng(int.from_bytes(digest))
+
+
+def draw_seed(seed: int, *purpose: str | int) -> int:
+    """A whole number for one purpose, for code that brings its own generator."""
+    return int(stream(seed, *purpose).integers(2**30))

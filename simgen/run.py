@@ -1,0 +1,103 @@
+"""Generate a dataset, from a scene file to a finished folder."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from simgen.assets.catalogue import find_objects
+from simgen.config import Config, load_config
+from simgen.errors import SimgenError
+from simgen.formats.dataset import Dataset
+from simgen.plan import ScenePlan, plan_cameras, plan_room, plan_scenes, scene_layouts
+from simgen.render.probe import room_probe
+from simgen.report.preview import write_preview
+from simgen.system import check_system
+
+
+@dataclass(frozen=True)
+class Summary:
+    out: Path
+    formats: tuple[str, ...]
+    scenes: int
+    videos: int
+    object_sequences: int
+    frames: int
+    part_pixels: float
+    """The share of all pixels that show a part."""
+    valid_depth_on_parts: float
+    """The share of those for which the camera gave a depth."""
+    seconds: float
+    seconds_by_stage: dict[str, float]
+    """Stages overlap, so these sum to more than `seconds`."""
+
+
+def generate(
+    scene: str | Path = "demo", *, out: str | Path, progress: bool = True, **settings: Any
+) -> Summary:
+    """Render a preset or a scene file into the folder `out`, which must be new or empty.
+
+    `settings` replace keys of the scene file, as in `generate("imd", out="d", frames=10)`.
+    """
+    return run(load_config(scene, settings), Path(out), progress)
+
+
+def run(config: Config, out: Path, progress: bool = True) -> Summary:
+    start = time.perf_counter()
+    sources, profiles = find_objects(config.objects), plan_cameras(config)
+    _check_unused(out)
+    check_system()
+    with ThreadPoolExecutor(1) as background:
+        lighting = background.submit(room_probe, plan_room(config)[1])
+        planning = plan_scenes(config, sources, profiles)
+        scenes = len(scene_layouts(config))
+        plans = list(tqdm(planning, "Dropping parts", scenes, unit="scene", disable=not progress))
+        # Importing the engines starts LLVM, so it has to follow the check of the system.
+        from simgen.recorder import Recorder
+
+        probe = lighting.result()
+    planned = time.perf_counter()
+
+    videos = [take.video for plan in plans for take in plan.takes]
+    frames = sum(video.frame_count for video in videos)
+    dataset = _open_dataset(config, out, plans)
+    with (
+        tqdm(None, "Rendering", frames, unit="frame", smoothing=0.02, disable=not progress) as bar,
+        closing(Recorder(config, dataset, bar.update)) as recorder,
+    ):
+        for plan in plans:
+            bar.set_postfix_str(plan.name)
+            recorder.record(plan, probe)
+    write_preview(out / "preview.jpg", recorder.preview_rows)
+    dataset.close()
+
+    pixels = recorder.tally.pixels
+    return Summary(
+        out=out,
+        formats=config.formats,
+        scenes=len(plans),
+        videos=len(videos),
+        object_sequences=sum(len(video.parts) for video in videos),
+        frames=frames,
+        part_pixels=pixels["on_parts"] / pixels["all"],
+        valid_depth_on_parts=pixels["with_depth"] / max(pixels["on_parts"], 1),
+        seconds=time.perf_counter() - start,
+        seconds_by_stage={"room and dropping": planned - start, **recorder.tally.seconds},
+    )
+
+
+def _check_unused(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise SimgenError(f"{out} already holds something. Choose a new or empty folder.")
+
+
+def _open_dataset(config: Config, out: Path, plans: Sequence[ScenePlan]) -> Dataset:
+    _check_unused(out)
+    objects = {part.obj_id: part.model for plan in plans for part in plan.scene.parts}
+    resolved = config.model_dump(mode="json")
+    return Dataset(out, config.formats, dict(sorted(objects.items())), resolved)
