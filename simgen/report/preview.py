@@ -88,16 +88,16 @@ def _window(frame: Frame) -> _Window:
 
 
 def _depth_range_mm(frame: Frame, window: _Window) -> tuple[int, int]:
-    """Spans the parts and what lies round them, but not a distant room."""
+    """Spans the parts and what lies just round them, so that their shapes get most colours."""
     depth_mm = frame.labels.depth[window] * 1000
-    if not depth_mm.any():
+    on_parts = (frame.labels.instances[window] > 0).astype(np.uint8)
+    shown = (cv2.dilate(on_parts, np.ones((15, 15), np.uint8)) > 0) & (depth_mm > 0)
+    spanned = depth_mm[shown if shown.any() else depth_mm > 0]
+    if not spanned.size:
         return 0, 1000
-    near, far = np.percentile(depth_mm[depth_mm > 0], (0, 99))
-    on_parts = depth_mm[frame.labels.instances[window] > 0]
-    if on_parts.size:
-        far = np.clip(far, on_parts.max(), 1.3 * on_parts.max())
+    near, far = spanned.min(), spanned.max()
     # The spare at each end shows the sensor's noise on a flat table instead of clipping it.
-    spare = max(0.05 * (far - near), 3)
+    spare = max(0.08 * (far - near), 3)
     return int(max(near - spare, 0) // 5 * 5), int(-(-(far + spare) // 5) * 5)
 
 
