@@ -31,9 +31,9 @@ SETTINGS = json.dumps(
     {
         "threshold": 0.12,
         "resolution": 500,
-        "mcts_nodes": 6,
-        "mcts_iterations": 20,
-        "mcts_max_depth": 2,
+        "mcts_nodes": 5,
+        "mcts_iterations": 60,
+        "mcts_max_depth": 3,
         "merge": False,
         "seed": 0,
     }
@@ -61,16 +61,28 @@ def shipped_pieces(model: Model) -> Pieces | None:
 
 def decompose(model: Model) -> Pieces:
     """Cut a mesh into convex pieces, held as float32 so that storing them changes nothing."""
-    try:
-        hull = ConvexHull(model.vertices)
-    except QhullError:
-        raise _failure(model, "it is flat") from None
-    mesh = trimesh.Trimesh(model.vertices, model.faces)
+    hull = solid_hull(model)
+    mesh = patched_mesh(model)
     convex = mesh.is_volume and np.isclose(mesh.volume, hull.volume, rtol=1e-3, atol=0)
     pieces = [model.hull] if convex else _run_coacd(model, mesh)
     if not pieces or not all(np.isfinite(piece).all() for piece in pieces):
         raise _failure(model, "CoACD gave no usable pieces")
     return tuple(piece.astype(np.float32) for piece in pieces)
+
+
+def patched_mesh(model: Model) -> trimesh.Trimesh:
+    """The model welded, with any holes in its surface covered, so that it has an inside."""
+    mesh = trimesh.Trimesh(model.vertices, model.faces)
+    trimesh.repair.fill_holes(mesh, use_fan=True)
+    return mesh
+
+
+def solid_hull(model: Model) -> ConvexHull:
+    """The model's convex hull. A sheet with no thickness has none, and is refused."""
+    try:
+        return ConvexHull(model.vertices)
+    except QhullError:
+        raise _failure(model, "it is flat") from None
 
 
 def _run_coacd(model: Model, mesh: trimesh.Trimesh) -> list[np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import trimesh
 
-from simgen.assets.collision import Pieces, convex_pieces
+from simgen.assets.collision import Pieces, convex_pieces, patched_mesh
 from simgen.assets.model import Model
 from simgen.geometry import invert, rigid, transform
 
@@ -32,11 +32,12 @@ class Body:
 def make_body(model: Model, density: float) -> Body:
     """The model as a solid of one density, in kg/m³.
 
-    A mesh that is not closed has no volume of its own, and is weighed by its convex pieces.
+    A mesh that cannot be closed has no volume of its own, and is weighed by its convex pieces.
     """
     pieces = [piece.astype(float) for piece in convex_pieces(model)]
-    surface = model.vertices[model.faces]
-    if not _encloses_a_volume(model):
+    mesh = patched_mesh(model)
+    surface = mesh.triangles
+    if not _encloses_a_volume(mesh):
         surface = np.vstack([trimesh.convex.convex_hull(piece).triangles for piece in pieces])
     solid = trimesh.triangles.mass_properties(surface, density=density)
     moments, axes = np.linalg.eigh(np.asarray(solid.inertia))
@@ -55,8 +56,7 @@ def make_body(model: Model, density: float) -> Body:
     )
 
 
-def _encloses_a_volume(model: Model) -> bool:
+def _encloses_a_volume(mesh: trimesh.Trimesh) -> bool:
     """Whether every edge is run as often each way. Unlike "watertight", bodies may share edges."""
-    mesh = trimesh.Trimesh(model.vertices, model.faces)
     forth, back = (np.sort(mesh.edges @ key) for key in ([2**32, 1], [1, 2**32]))
     return np.array_equal(forth, back) and mesh.volume > 0

@@ -198,7 +198,7 @@ def _pair(a: Triangle, b: Triangle, reach: float, found: np.ndarray, count: int)
     return _record(nearest[0], nearest[1], reach, found, count)
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, locals={"count": numba.int64})
 def _search(
     moving: np.ndarray,
     fixed: np.ndarray,
@@ -208,7 +208,7 @@ def _search(
     found: np.ndarray,
 ) -> int:
     """Fill `found` with rows (point, offset from the fixed surface); their count, or -1."""
-    count = numba.int64(0)  # a literal 0 would have the callees compiled twice
+    count = 0
     for i in range(len(moving)):
         a = _triangle(moving, i)
         node = 1

@@ -1,4 +1,4 @@
-"""Drop parts onto the table, one at a time, into a scene that is proven to be at rest."""
+"""Drop parts onto the table, one at a time, into a scene that is checked to be at rest."""
 
 import logging
 from collections import Counter
@@ -6,23 +6,31 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
+from simgen.assets.collision import solid_hull
 from simgen.assets.model import Model
 from simgen.errors import SimgenError
 from simgen.geometry import rigid, transform
 from simgen.scene.body import Body, make_body
 from simgen.scene.physics import World, open_world
-from simgen.scene.settled import Pile, Rejected
+from simgen.scene.settled import Pile
 from simgen.scene.spots import LEAST_SHOWN, Plan
-from simgen.scene.statics import Support
+from simgen.scene.statics import Rejected, Support
 
 log = logging.getLogger(__name__)
 
 MOST_TRIES = 30
-CROWDED_TRIES = 8
 RELEASE_HEIGHT = 0.002
+# Parts that lie apart are aimed this far from their neighbours.
+GAPS = (0.005, 0.025)
+# In a crowd, a part is aimed beside the others or, by this chance, with this share of its outline
+# over them, and is sent towards the centre at this speed (m/s). After so many failures it is
+# aimed apart instead. All were chosen by eye.
+OVERLAP_CHANCE = 0.4
+OVERLAPS = (0.1, 0.35)
+SHOVE = 0.15
+CROWDED_TRIES = 8
 
 
 def drop(
@@ -93,16 +101,17 @@ class _Table:
 
     def _try(self, body: Body, failures: int) -> tuple[np.ndarray, list[Support]]:
         rng = self._rng
+        # A first fall on an empty table gives the outline with which to look for a place.
         rotation = _tumble(self._empty, body, rng)
-        in_the_thick = self._crowded and failures < CROWDED_TRIES
-        if in_the_thick:
-            gap, overlap = 0.0, rng.uniform(0.1, 0.45) if rng.random() < 0.5 else 0.0
+        if self._crowded and failures < CROWDED_TRIES:
+            gap, speed = 0.0, SHOVE
+            overlap = rng.uniform(*OVERLAPS) if rng.random() < OVERLAP_CHANCE else 0.0
         else:
-            gap, overlap = rng.uniform(0.005, 0.025), 0.0
+            gap, speed, overlap = rng.uniform(*GAPS), 0.0, 0.0
         spot = self._plan.spot(body, rotation, gap, overlap)
         below = self._plan.highest_under(body, rigid(rotation, (*spot, 0)))
         T_world_body = _above(body, rotation, (*spot, below))
-        push = -0.15 * spot / max(float(np.linalg.norm(spot)), 1e-9) * in_the_thick
+        push = -speed * spot / max(np.hypot(*spot), 1e-9)
         T_world_body = self._world.fall(body, T_world_body, (*push, 0))
         if np.hypot(*T_world_body[:2, 3]) > np.hypot(*spot) + max(body.radius, 0.015):
             raise Rejected("rolled away")
@@ -128,14 +137,14 @@ def _above(body: Body, rotation: np.ndarray, point: tuple[float, ...]) -> np.nda
 
 def _refuse_if_too_small(models: Sequence[Model], work_radius: float) -> None:
     """Stop before any slow work where the parts plainly cannot fit."""
+    # A convex body's mean outline is a quarter of its surface (Cauchy).
+    outlines = sum(solid_hull(model).area / 4 for model in models)
     longest = max(models, key=lambda model: model.diameter)
     if not longest.diameter <= 2 * work_radius:
         raise SimgenError(
             f"{longest.name} is {longest.diameter:.3g} m across and does not fit within "
             f"{work_radius:g} m of the centre. Use a larger work radius, or check the part's unit."
         )
-    # A convex body's mean outline is a quarter of its surface (Cauchy).
-    outlines = sum(ConvexHull(model.hull).area / 4 for model in models)
     if LEAST_SHOWN * outlines > np.pi * work_radius**2:
         raise SimgenError(
             f"{len(models)} parts do not fit within {work_radius:g} m of the centre without "

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from simgen.geometry import rigid, transform
 from simgen.scene.body import Body
 from simgen.scene.contact import Contacts, Surface
-from simgen.scene.statics import TABLE, Support, give, precarious, stands
+from simgen.scene.statics import TABLE, Rejected, Support, give, precarious, stands
 
 # Surfaces in contact are kept this far apart, so that "not crossing" is an exact test.
 CLEARANCE = 2e-5
@@ -16,21 +16,14 @@ REACH = 0.02
 MOST_STEPS = 80
 STILL = 5e-7
 # Shifts, shortest first, that may free a mesh from what its convex pieces let it sink into.
-_WAYS_OUT = [
-    distance * np.array(direction)
-    for distance in (0, 2e-4, 1e-3)
-    for direction in [(0, 0, 1), (1, 0, 1), (-1, 0, 1), (0, 1, 1), (0, -1, 1)]
-][4:]
+_UPWARDS = np.array([(0, 0, 1), (1, 0, 1), (-1, 0, 1), (0, 1, 1), (0, -1, 1)])
+_WAYS_OUT = np.vstack([np.zeros(3), 2e-4 * _UPWARDS, 1e-3 * _UPWARDS])
 # Two bodies are apart if their hulls are apart along one of these: upwards, or round the compass.
 _TURNS = np.linspace(0, np.pi, 32, endpoint=False)
 _AXES = np.column_stack([np.stack([np.cos(_TURNS), np.sin(_TURNS), 0 * _TURNS]), (0, 0, 1)])
 
 Near = dict[int, Contacts]
 """A body's contacts, by the number of the body that they are with."""
-
-
-class Rejected(Exception):
-    """This try at placing a part failed. The message completes "the part ..."."""
 
 
 class Pile:
@@ -52,8 +45,6 @@ class Pile:
         T_world_body, near = self._free(body, T_world_body, reach)
         for _ in range(MOST_STEPS):
             motion = give(_slack(near), T_world_body[:3, 3], body.radius)
-            if motion is None:
-                raise Rejected("jammed between others")
             travel = np.linalg.norm(motion[:3]) + np.linalg.norm(motion[3:])
             if travel < STILL:
                 return T_world_body, self._check(body, T_world_body, near)

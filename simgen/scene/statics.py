@@ -20,6 +20,10 @@ TABLE = -1
 _PROBES = np.random.default_rng(0).normal(size=(6, 64))
 
 
+class Rejected(Exception):
+    """This try at placing a part failed. The message completes "the part ..."."""
+
+
 @dataclass(frozen=True)
 class Support:
     """Where the body numbered `pushed` touches the one numbered `by`, or the `TABLE`."""
@@ -29,10 +33,10 @@ class Support:
     contacts: Contacts
 
 
-def give(contacts: Contacts, centre: np.ndarray, radius: float) -> np.ndarray | None:
+def give(contacts: Contacts, centre: np.ndarray, radius: float) -> np.ndarray:
     """The motion nearest to a free fall of one radius that closes no gap beyond zero.
 
-    Returns a shift and a rotation vector times `radius`, (6,), or None if the body is jammed. It
+    Returns a shift and a rotation vector times `radius`, (6,), which
     is zero exactly when the closed contacts can carry the weight. Friction follows Anitescu's
     convex model, and the projection is Lawson and Hanson's least-distance problem.
     """
@@ -41,10 +45,9 @@ def give(contacts: Contacts, centre: np.ndarray, radius: float) -> np.ndarray | 
         return fall * radius
     wrenches = _cone_wrenches(contacts, centre, radius)
     bounds = -np.repeat(contacts.gaps / radius, CONE_EDGES) - wrenches @ fall
-    system, target = np.vstack([wrenches.T, bounds]), np.eye(7)[6]
-    residual = system @ nnls(system, target)[0] - target
+    residual = _residual(np.column_stack([wrenches, bounds]), np.eye(7)[6])
     if residual[6] > -1e-3:
-        return None
+        raise Rejected("jammed between others")
     return (fall - residual[:6] / residual[6]) * radius
 
 
@@ -62,8 +65,7 @@ def stands(bodies: Sequence[Body], centres: Sequence[np.ndarray], supports: list
                 block[:, row[i] : row[i] + 6] = sign * wrenches / bodies[i].mass
         blocks.append(block / np.abs(block).max())
     weights = np.tile([0.0, 0, 1, 0, 0, 0], len(row))
-    system = np.vstack(blocks).T
-    unbalanced = (system @ nnls(system, weights)[0] - weights).reshape(-1, 6)
+    unbalanced = _residual(np.vstack(blocks), weights).reshape(-1, 6)
     return bool(np.linalg.norm(unbalanced, axis=1).max() < IMBALANCE)
 
 
@@ -80,12 +82,21 @@ def precarious(body: Body, T_world_body: np.ndarray, supports: list[Support]) ->
             for s in supports
         ]
     )
-    if all(nnls(wrenches.T, np.r_[up, 0, 0, 0])[1] < IMBALANCE for up in _tilted(KNOCK, 8)):
+    unbalanced = [_residual(wrenches, np.r_[up, 0, 0, 0]) for up in _tilted(KNOCK, 8)]
+    if np.linalg.norm(unbalanced, axis=1).max() < IMBALANCE:
         return False
     if all(support.by != TABLE for support in supports):
         return True
     heights = (-body.hull @ T_world_body[:3, :3].T @ _tilted(3 * KNOCK, 16).T).max(axis=0)
     return bool(heights.min() < 0.99 * centre[2])
+
+
+def _residual(rows: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """By how much the best sum of the rows, with no weight negative, misses `target`."""
+    try:
+        return nnls(rows.T, target, maxiter=100 * len(target))[0] @ rows - target
+    except RuntimeError:
+        raise Rejected("met contacts whose forces could not be found") from None
 
 
 def _tilted(angle: float, count: int) -> np.ndarray:
