@@ -10,6 +10,7 @@ from simgen.assets.catalogue import entries
 from simgen.errors import SimgenError, unknown_name
 from simgen.formats.dataset import FORMATS
 from simgen.motion.trajectory import TRAJECTORIES
+from simgen.render.engine import MAX_SAMPLES
 from simgen.scene.layouts import LAYOUTS
 from simgen.scene.materials import FINISHES, METALS
 from simgen.sensors.profile import bundled_profiles
@@ -110,7 +111,7 @@ class Config(_Section):
     sensor: Annotated[str, _one_of("sensor", ("real", "ideal"))] = "real"
     exposure_ms: Annotated[Number, Field(gt=0, le=10_000)] | None = None
     engine: Annotated[str, _one_of("engine", ("fast", "blenderproc"))] = "fast"
-    samples: Annotated[Integer, Field(ge=1, le=16_384)] | None = None
+    samples: Annotated[Integer, Field(ge=1, le=MAX_SAMPLES)] | None = None
     device: Annotated[str, _one_of("device", ("auto", "cpu"))] = "auto"
     formats: Annotated[tuple[Annotated[str, _one_of("format", FORMATS)], ...], _Listed, _Unique] = (
         "imd",

@@ -61,8 +61,8 @@ def test_a_users_file_loads_and_is_frozen(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("read_noise:", "reed_noise:", "imager.reed_noise: unknown key"),
-        ("cy: 369.77", "cy: 369.77, k1: 0.1", "intrinsics.k1: unknown key"),
+        ("read_noise:", "reed_noise:", "unknown key 'imager.reed_noise'"),
+        ("cy: 369.77", "cy: 369.77, k1: 0.1", "unknown key 'intrinsics.k1'"),
         ("fx: 647.52", "fx: 0", "must be positive"),
         ("disparities: 128", "disparities: 256", "stereo.disparities: .* 128"),
         ("[21, 15]", "[20, 15]", "odd"),

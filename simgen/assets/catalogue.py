@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-import yaml
-
 from simgen.assets.load import SUFFIXES, check_file_type, load_model
 from simgen.assets.model import Model
 from simgen.errors import SimgenError, unknown_name
+from simgen.settings_file import parse_yaml
 from simgen.storage import CAD_MODELS
 
 ALL_PARTS = "parts"
@@ -54,7 +53,7 @@ class ObjectSource:
 @cache
 def entries() -> tuple[Entry, ...]:
     """The bundled parts in catalogue order. Reads no mesh."""
-    rows = yaml.safe_load((CAD_MODELS / "catalogue.yaml").read_text(encoding="utf-8"))
+    rows = parse_yaml(CAD_MODELS / "catalogue.yaml")
     return tuple(Entry(**row) for row in rows)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from simgen.geometry import Intrinsics
 from simgen.scene.scene import Scene
 
+MAX_SAMPLES = 16_384
 MAX_BOUNCES = 12
 """Light in a bore or a thread takes many reflections to get out; fewer would turn them dark."""
 
@@ -25,10 +26,7 @@ class Engine(Protocol):
     def render(
         self, intrinsics: Intrinsics, T_world_eyes: Sequence[np.ndarray], seed: int
     ) -> list[np.ndarray]:
-        """For each eye, (H, W, 3) float32 linear RGB in cd/m², averaged over each pixel.
-
-        May be called from several threads at once.
-        """
+        """For each eye, (H, W, 3) float32 linear RGB in cd/m², averaged over each pixel."""
         ...
 
     def close(self) -> None: ...

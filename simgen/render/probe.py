@@ -13,7 +13,6 @@ from simgen.render.blender.process import BlenderProcess
 from simgen.scene.room import Room
 from simgen.storage import cache_dir, write_atomically
 
-LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 _WIDTH = 768
 _SAMPLES = 8
 _REVISION = 1  # raise it when the same boxes would render differently
@@ -30,7 +29,8 @@ def room_probe(room: Room) -> np.ndarray:
         np.save(content, panorama)
         write_atomically(path, content.getvalue())
     panorama = np.load(path)
-    return panorama * np.float32(room.illuminance_lux / (irradiance(panorama) @ LUMINANCE))
+    # Channel by channel, which makes the light on the table white, as a camera's balance would.
+    return panorama * (room.illuminance_lux / irradiance(panorama)).astype(np.float32)
 
 
 def direction(u: np.ndarray, v: np.ndarray) -> np.ndarray:

@@ -30,7 +30,9 @@ class Records:
         self._width = 1 << (rows.shape[1] - 1).bit_length()
         padded = np.zeros((len(rows), self._width), np.float32)
         padded[:, : rows.shape[1]] = rows
-        self._flat = Float(padded.ravel())
+        # The product moves them to Dr.Jit's own memory, which is aligned as such loads need.
+        self._flat = Float(padded.ravel()) * dr.opaque(Float, 1)
+        dr.eval(self._flat)
         self._columns = rows.shape[1]
 
     def fetch(self, row: Lanes, active: Lanes = True) -> list[Lanes]:
@@ -65,6 +67,9 @@ class Triangles:
         ray.maxt = limit
         return self._scene.ray_intersect_preliminary(ray, coherent=coherent, active=active)
 
+    def blocks(self, origin: Lanes, direction: Lanes, active: Lanes) -> Lanes:
+        return self._scene.ray_test(mi.Ray3f(origin, direction), coherent=False, active=active)
+
 
 def pixel_to_ray(intrinsics: Intrinsics, T_frame_camera: np.ndarray) -> np.ndarray:
     """(4, 3): a ray's origin, and what its direction gains from x, from y and from 1.
@@ -85,6 +90,10 @@ class Camera:
 
     def direction(self, x: Lanes, y: Lanes) -> Lanes:
         return dr.fma(self.per_x, x, dr.fma(self.per_y, y, self._corner))
+
+    def from_pixel(self, x: Lanes, y: Lanes) -> "Camera":
+        """The camera of a crop whose first pixel is this one."""
+        return Camera([*self.origin, *self.per_x, *self.per_y, *self.direction(x, y)])
 
 
 def column_and_row(index: Lanes, width: Lanes) -> tuple[Lanes, Lanes]:

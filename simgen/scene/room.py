@@ -56,7 +56,7 @@ def make_room(rng: np.random.Generator, table: Table, illuminance_lux: float, la
         *_ceiling(rng, low, high, ceiling, lamps),
         *_table_body(table),
     ]
-    glazed = rng.integers(4)
+    glazed = int(rng.integers(4))
     for wall in range(4):
         axis, side = wall % 2, wall // 2
         span = (low[1 - axis], high[1 - axis])

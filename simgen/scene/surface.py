@@ -66,7 +66,8 @@ def machined_surface(ops: Operations, patch: Patch, position: Value, normal: Val
     )
     texture = 1 + patch.marks * (band - 0.5) * 0.9 + patch.grain * (grain - 0.5) * 0.5
     haze = smudge * 0.07 + scratch * 0.2
-    shade = 1 - patch.marks * streak * 0.22 - patch.grain * grain * 0.2 - smudge * 0.16
+    shade = 1 - patch.marks * streak * 0.22 - patch.grain * grain * 0.2 - smudge * 0.2
+    shade = shade * (1 - scratch * 0.3)
     return Surface(
         normal=ops.normalize(normal + direction * (patch.marks * (tilt - 0.5) * 0.09)),
         across=direction,

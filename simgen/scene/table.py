@@ -27,7 +27,7 @@ class Table:
     @property
     def colour(self) -> np.ndarray:
         """(3,) the mean albedo in linear RGB."""
-        return self.albedo * np.array([0.98, 1.0, 1.02])
+        return self.albedo * np.array([0.99, 1.0, 1.01])
 
     @cached_property
     def grain(self) -> np.ndarray:

@@ -5,20 +5,19 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-import yaml
 from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
     NonNegativeFloat,
     PositiveFloat,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
 from simgen.errors import SimgenError, unknown_name
 from simgen.geometry import Intrinsics, rigid
+from simgen.settings_file import parse_yaml, validate
 from simgen.storage import CAMERA_PROFILES
 
 MIN_SIZE_PX = 16
@@ -173,23 +172,4 @@ def load_profile(name_or_path: str) -> CameraProfile:
     elif not path.suffix and not path.is_file():
         message = unknown_name("camera", name_or_path, bundled_profiles())
         raise SimgenError(f"{message}, or give the path of a profile")
-    try:
-        return CameraProfile.model_validate(yaml.safe_load(path.read_bytes()))
-    except OSError as error:
-        raise SimgenError(f"cannot read the camera profile {path}: {error.strerror}") from error
-    except yaml.YAMLError as error:
-        raise SimgenError(f"the camera profile {path} is not valid YAML: {error}") from error
-    except ValidationError as error:
-        raise SimgenError(
-            f"the camera profile {path} has faults:\n{_faults(error)}\n"
-            f"{CAMERA_PROFILES / 'd405.yaml'} shows every key"
-        ) from error
-
-
-def _faults(error: ValidationError) -> str:
-    lines = []
-    for fault in error.errors():
-        unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
-        key = ".".join(map(str, fault["loc"])) or "the file"
-        lines.append(f"  {key}: {'unknown key' if unknown else fault['msg']}")
-    return "\n".join(lines)
+    return validate(CameraProfile, parse_yaml(path), f"the camera profile {path}")

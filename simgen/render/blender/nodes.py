@@ -22,13 +22,13 @@ class Graph:
         node = self._tree.nodes.new(f"ShaderNode{kind}")
         for name, setting in settings.items():
             setattr(node, name, setting)
-        for name, value in (inputs or {}).items():
+        for key, value in (inputs or {}).items():
+            socket = node.inputs[key]
             if isinstance(value, Socket):
-                self._tree.links.new(value.output, node.inputs[name])
-            elif node.inputs[name].type == "VECTOR":
-                node.inputs[name].default_value = np.broadcast_to(value, 3)
+                self._tree.links.new(value.output, socket)
             else:
-                node.inputs[name].default_value = value
+                is_vector = socket.type == "VECTOR"
+                socket.default_value = np.broadcast_to(value, 3) if is_vector else value
         return node
 
     def output(self, node: Any, name: str | int = 0) -> "Socket":

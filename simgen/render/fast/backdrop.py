@@ -5,17 +5,13 @@ import numpy as np
 
 from simgen.render.engine import ROOM_GRAIN_SCALE, TABLE_BODY_SHADE
 from simgen.render.fast.maps import FactorMap
-from simgen.render.fast.paths import Path
+from simgen.render.fast.paths import LAMP_SAMPLES, Path, power_share
 from simgen.render.fast.sky import Sky
 from simgen.render.fast.table_light import TableLight
 from simgen.render.rays import Camera, Float, Lanes, Vector, uniform
 from simgen.render.surroundings import Surroundings
 from simgen.scene.room import PROBE_POINT, Room
 from simgen.scene.table import GRAIN_TILE, WEAR_TILE, Table
-
-# Each path averages the room over its own share of the reflection lobe. This is the variance of
-# that blur for each steradian of the share: more gives less noise and softer highlights.
-_SKY_BLUR = 0.15
 
 
 class Backdrop:
@@ -27,15 +23,17 @@ class Backdrop:
         shades = [TABLE_BODY_SHADE if box.of_table else 1 for box in room.boxes]
         self._shades = Float(np.repeat(shades, 12).astype(np.float32))
 
-    def path_radiance(self, path: Path, light: TableLight, samples: Lanes, blur: Lanes) -> Lanes:
+    def path_radiance(self, path: Path, light: TableLight, blur: Lanes) -> Lanes:
         """What a finished path carries. `blur` is how wide, in metres, it sees the table."""
         t = self.geometry.table_distance(path.origin, path.direction)
         on_table = dr.isfinite(t)
         x, y, _ = dr.select(on_table, dr.fma(path.direction, t, path.origin), 0)
         grain = self._grain.at(x / GRAIN_TILE, y / GRAIN_TILE, self._grain.blur(blur / GRAIN_TILE))
         table = self._table(x, y, blur, light) * grain
-        room = self.sky.blurred(path.direction, path.spread * _SKY_BLUR / samples, ~on_table)
-        return dr.select(path.weight.y > 0, path.weight * dr.select(on_table, table, room), 0)
+        glow, lamps, aimed = self.sky.glow_and_lamps(path.direction, ~on_table)
+        room = glow + lamps * power_share(path.density, aimed * LAMP_SAMPLES)
+        found = dr.select(path.weight.y > 0, path.weight * dr.select(on_table, table, room), 0)
+        return path.lamp_light + found
 
     def view(self, camera: Camera, x: Lanes, y: Lanes, light: TableLight) -> Lanes:
         """What these pixels show where no part is in the way."""

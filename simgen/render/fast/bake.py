@@ -4,9 +4,10 @@ import drjit as dr
 import numpy as np
 import pyoidn
 
+from simgen.render.engine import MAX_SAMPLES
 from simgen.render.fast.backdrop import Backdrop
 from simgen.render.fast.paths import LIFT, Parts
-from simgen.render.fast.sampling import Pattern, Sampler, average
+from simgen.render.fast.sampling import Sampler, average
 from simgen.render.fast.table_light import Focus, TableLight
 from simgen.render.rays import Float, Lanes, UInt, Vector, column_and_row, uniform
 
@@ -23,12 +24,12 @@ def bake_table_light(
     scale = 0.8 * (high - low)[:2].max() + 0.5 * high[2] + 0.03
     focus = Focus.on((low + high)[:2] / 2, scale)
     size = min(16 * int(np.ceil(2 * scale / _FINEST_TEXEL / 16)), _LARGEST_MAP)
-    pattern = Pattern(_SAMPLES_A_TEXEL * samples)
+    samples = min(_SAMPLES_A_TEXEL * samples, MAX_SAMPLES)
     # Paths end on the table, so each pass needs the one before. Light that goes round again has
     # lost the table's albedo, and a rough map of it is enough.
     light = TableLight(focus, np.tile(backdrop.sky.table_light, (2, 2, 1)))
     for side in (size // 8, size // 4, size):
-        image = _trace(parts, backdrop, light, focus, side, pattern, seed + side)
+        image = _trace(parts, backdrop, light, focus, side, samples, seed + side)
         if side == size:
             image = pyoidn.denoise(image, hdr=True, quality="balanced")
         light = TableLight(focus, image * backdrop.sky.table_light)
@@ -41,24 +42,22 @@ def _trace(
     light: TableLight,
     focus: Focus,
     side: int,
-    pattern: Pattern,
+    samples: int,
     seed: int,
 ) -> np.ndarray:
     """(side, side, 3): the light on each texel, as a share of that on an empty table."""
-    opaque_side, opaque_seed = uniform([side, seed], UInt)
+    (opaque_side,) = uniform(side, UInt)
 
     def sample_texel(texel: Lanes, sampler: Sampler) -> list[Lanes]:
         corner = column_and_row(texel, opaque_side)
-        within = sampler.pair(pattern.last_use)
+        within = sampler.pair(1)
         x, y = focus.to_table(*((corner[i] + within[i]) / Float(opaque_side) for i in (0, 1)))
-        direction, weight, unblocked = backdrop.sky.sample_upwards(*sampler.pair(0))
+        direction, unblocked, density = backdrop.sky.sample_upwards(*sampler.pair(0))
         path = parts.follow(Vector(x, y, LIFT), direction, sampler)
-        # Seen from the table, a part's reflections are spread over a wide angle anyway.
-        path.spread += 0.3
-        reflected = backdrop.path_radiance(path, light, Float(2), Float(0.004))
+        reflected = backdrop.path_radiance(path, light, Float(0.004))
         found = dr.select(path.bounces > 0, reflected, unblocked)
-        return [*(found * weight), *(unblocked * weight)]
+        return [*(found / density), *(unblocked / density)]
 
-    means = average(sample_texel, np.arange(side * side), pattern, opaque_seed)
+    means = average(sample_texel, np.arange(side * side), samples, seed)
     # As a ratio, the estimate is free of noise both in the open and in full shadow.
     return (means[:, :3] / np.maximum(means[:, 3:], 1e-12)).reshape(side, side, 3)

@@ -7,45 +7,51 @@ from simgen.scene.materials import GRAZING_COSINE
 from simgen.scene.surface import Surface
 
 
-def reflect(surface: Surface, arriving: Lanes, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """Bounce a unit ray: its new direction, its RGB weight and that direction's density.
+class Lobe:
+    """The directions in which a surface reflects one arriving unit ray. World frame throughout."""
 
-    Facets are drawn as the ray sees them, by the spherical caps of Dupuy and Benyoub (2023).
-    """
-    normal = surface.normal
-    along = dr.normalize(dr.cross(normal, surface.across))
-    across = dr.cross(along, normal)
-    alpha = Vector(surface.alpha_across, surface.alpha_along, 1)
-    view = -Vector(dr.dot(arriving, across), dr.dot(arriving, along), dr.dot(arriving, normal))
+    def __init__(self, surface: Surface, arriving: Lanes) -> None:
+        self._surface = surface
+        along = dr.normalize(dr.cross(surface.normal, surface.across))
+        self._axes = (dr.cross(along, surface.normal), along, surface.normal)
+        self._alpha = Vector(surface.alpha_across, surface.alpha_along, 1)
+        self._view = -self._local(arriving)
+        self._view_length = dr.norm(self._view * self._alpha)
 
-    view_length = dr.norm(view * alpha)
-    stretched = view * alpha / view_length
-    sine, cosine = dr.sincos(2 * dr.pi * u)
-    z = dr.fma(1 - v, 1 + stretched.z, -stretched.z)
-    ring = dr.safe_sqrt(1 - z * z)
-    facet = dr.normalize((Vector(ring * cosine, ring * sine, z) + stretched) * alpha)
-    incidence = dr.dot(view, facet)
-    leaving = 2 * incidence * facet - view
+    def sample(self, u: Lanes, v: Lanes) -> Lanes:
+        """Off a facet drawn as the ray sees them, by the caps of Dupuy and Benyoub (2023)."""
+        stretched = self._view * self._alpha / self._view_length
+        sine, cosine = dr.sincos(2 * dr.pi * u)
+        z = dr.fma(1 - v, 1 + stretched.z, -stretched.z)
+        ring = dr.safe_sqrt(1 - z * z)
+        facet = dr.normalize((Vector(ring * cosine, ring * sine, z) + stretched) * self._alpha)
+        leaving = 2 * dr.dot(self._view, facet) * facet - self._view
+        return sum(axis * share for axis, share in zip(self._axes, leaving, strict=True))
 
-    # Height-correlated Smith shadowing, over the masking that the sampling already has.
-    leaving_length = dr.norm(leaving * alpha)
-    unshadowed = (
-        leaving.z * (view.z + view_length) / (leaving.z * view_length + view.z * leaving_length)
-    )
-    weight = _fresnel(surface, incidence) * unshadowed
-    facets = 1 / (dr.pi * alpha.x * alpha.y * dr.square(dr.squared_norm(facet / alpha)))
-    return (
-        across * leaving.x + along * leaving.y + normal * leaving.z,
-        dr.select((view.z > 0) & (leaving.z > 0), weight, 0),
-        facets / (2 * (view.z + view_length)),
-    )
+    def density(self, direction: Lanes) -> Lanes:
+        """With which `sample` gives this direction, per steradian."""
+        halfway = self._local(direction) + self._view
+        slope = dr.squared_norm(halfway * dr.rcp(self._alpha)) / dr.squared_norm(halfway)
+        facets = dr.pi * self._alpha.x * self._alpha.y * dr.square(slope)
+        return dr.rcp(facets * 2 * (self._view.z + self._view_length))
 
+    def weight(self, direction: Lanes) -> Lanes:
+        """The RGB reflectance times the cosine, over `density`."""
+        view, leaving = self._view, self._local(direction)
+        # Height-correlated Smith shadowing, over the masking that the density already has.
+        hidden = leaving.z * self._view_length + view.z * dr.norm(leaving * self._alpha)
+        unshadowed = leaving.z * (view.z + self._view_length) / hidden
+        incidence = dr.safe_sqrt(0.5 + 0.5 * dr.dot(view, leaving))
+        return dr.select((view.z > 0) & (leaving.z > 0), self._fresnel(incidence) * unshadowed, 0)
 
-def _fresnel(surface: Surface, cosine: Lanes) -> Lanes:
-    """Schlick's curve, bent to pass through the metal's true reflectance at a grazing angle."""
-    head_on = surface.reflectance
-    at_grazing = dr.lerp(head_on, 1, (1 - GRAZING_COSINE) ** 5)
-    dip = at_grazing * (1 - surface.grazing_tint) / (GRAZING_COSINE * (1 - GRAZING_COSINE) ** 6)
-    rest = 1 - cosine
-    fifth = dr.square(dr.square(rest)) * rest
-    return dr.clip(dr.lerp(head_on, 1, fifth) - dip * (cosine * fifth * rest), 0, 1)
+    def _local(self, direction: Lanes) -> Lanes:
+        return Vector(*(dr.dot(direction, axis) for axis in self._axes))
+
+    def _fresnel(self, cosine: Lanes) -> Lanes:
+        """Schlick's curve, bent to pass through the true reflectance at a grazing angle."""
+        head_on, tint = self._surface.reflectance, self._surface.grazing_tint
+        at_grazing = dr.lerp(head_on, 1, (1 - GRAZING_COSINE) ** 5)
+        dip = at_grazing * (1 - tint) / (GRAZING_COSINE * (1 - GRAZING_COSINE) ** 6)
+        rest = 1 - cosine
+        fifth = dr.square(dr.square(rest)) * rest
+        return dr.clip(dr.lerp(head_on, 1, fifth) - dip * (cosine * fifth * rest), 0, 1)

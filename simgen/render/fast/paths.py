@@ -7,15 +7,20 @@ import numpy as np
 
 from simgen.render.engine import MAX_BOUNCES
 from simgen.render.fast.maps import DrJitOperations
-from simgen.render.fast.metal import reflect
+from simgen.render.fast.metal import Lobe
 from simgen.render.fast.sampling import Sampler
-from simgen.render.rays import Float, Lanes, Records, Triangles, UInt, Vector
+from simgen.render.fast.sky import Sky
+from simgen.render.rays import Float, Lanes, Records, Triangles, UInt, Vector, uniform
 from simgen.render.surroundings import Surroundings
 from simgen.scene.parts_mesh import PartsMesh
 from simgen.scene.surface import PATCH_WIDTHS, Patch, machined_surface
 
 LIFT = 4e-6
 """How far a ray starts from the surface that it leaves, in metres."""
+LAMP_SAMPLES = 4
+"""Directions to the lamps that each bounce weighs. It tests at most one of them for shadow."""
+_WORTH_A_RAY = 0.06  # of a white table's radiance; less light gets a shadow ray less often
+_FAINT = 0.12  # a path with less weight goes on only now and then
 _OPERATIONS = DrJitOperations()
 
 
@@ -25,9 +30,11 @@ class Path:
 
     origin: Lanes
     direction: Lanes
+    density: Lanes
+    """With which that direction was drawn, per steradian."""
     weight: Lanes
-    spread: Lanes
-    """The solid angle that this path would stand for if it were its pixel's only one."""
+    lamp_light: Lanes
+    """What its bounces have gathered from the lamps."""
     bounces: Lanes
     first_albedo: Lanes
     first_normal: Lanes
@@ -35,9 +42,10 @@ class Path:
 
 
 class Parts:
-    def __init__(self, mesh: PartsMesh, surroundings: Surroundings) -> None:
+    def __init__(self, mesh: PartsMesh, surroundings: Surroundings, sky: Sky) -> None:
         self.triangles = Triangles(mesh.vertices, mesh.faces)
-        self._surroundings = surroundings
+        self._surroundings, self._sky = surroundings, sky
+        (self._white,) = uniform(sky.table_light.mean())
         a, b, c = mesh.vertices[mesh.faces.T]
         across = np.cross(b - a, c - a)
         true_normals = across / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-20)
@@ -52,7 +60,8 @@ class Parts:
             onward = self._bounce(path, *hit, sampler=sampler)
             return onward, *self._next_hit(onward, coherent=False)
 
-        path = Path(origin, direction, Vector(1), Float(0), UInt(0), Vector(0), Vector(0))
+        nothing = Vector(0)
+        path = Path(origin, direction, Float(1e9), Vector(1), nothing, UInt(0), +nothing, +nothing)
         state = (path, *self._next_hit(path, coherent=True))
         return dr.while_loop(state, lambda _, t, *hit: dr.isfinite(t), step)[0]
 
@@ -69,21 +78,60 @@ class Parts:
         side = -dr.sign(dr.dot(true_normal, path.direction))
         normal = dr.normalize(a + (b - a) * uv.x + (c - a) * uv.y) * side
         surface = machined_surface(_OPERATIONS, self._patch(UInt(record[12])), point, normal)
+        lobe, origin = Lobe(surface, path.direction), dr.fma(true_normal, side * LIFT, point)
 
-        leaving, weight, density = reflect(surface, path.direction, *sampler.pair(path.bounces + 1))
-        survives = (dr.dot(leaving, true_normal) * side > 0) & (path.bounces < MAX_BOUNCES)
+        u, v = sampler.pair(2 * path.bounces + 2)
+        lamps = self._lamp_light(lobe, origin, path.weight, *sampler.pair(2 * path.bounces + 3))
+        leaving = lobe.sample(u, v)
+        weight = path.weight * lobe.weight(leaving)
+        # Russian roulette, on the digits of a random number that the direction hardly feels.
+        chance = dr.minimum(dr.max(weight) / _FAINT, 1)
+        survives = (_low_digits(u) < chance) & (path.bounces < MAX_BOUNCES)
+        survives &= dr.dot(leaving, true_normal) * side > 0
         is_first = path.bounces == 0
         return Path(
-            origin=dr.fma(true_normal, side * LIFT, point),
+            origin=origin,
             direction=leaving,
-            weight=dr.select(survives, path.weight * weight, 0),
-            spread=path.spread + 1 / density,
+            density=lobe.density(leaving),
+            weight=dr.select(survives, weight / chance, 0),
+            lamp_light=path.lamp_light + lamps,
             bounces=path.bounces + 1,
             first_albedo=dr.select(is_first, surface.reflectance, path.first_albedo),
             first_normal=dr.select(is_first, surface.normal, path.first_normal),
+        )
+
+    def _lamp_light(self, lobe: Lobe, origin: Lanes, weight: Lanes, u: Lanes, v: Lanes) -> Lanes:
+        """The lamps' light, less the share that is left to rays which meet a lamp by chance."""
+        total, pick = Float(0), _low_digits(u)
+        direction, colour = Vector(0, 0, 1), Vector(0)
+        for i in range(LAMP_SAMPLES):
+            towards, radiance, density = self._sky.sample_lamps((u + i) / LAMP_SAMPLES, v)
+            by_chance, aimed = lobe.density(towards), density * LAMP_SAMPLES
+            light = radiance * (by_chance / aimed * power_share(aimed, by_chance))
+            total += light.y
+            # Keeps each direction in proportion to its light, and makes `pick` uniform again.
+            share = dr.select(total > 0, light.y / total, 0)
+            kept = pick < share
+            pick = dr.select(kept, pick / share, (pick - share) / (1 - share))
+            direction = dr.select(kept, towards, direction)
+            colour = dr.select(kept, light / light.y, colour)
+        light = colour * total * weight * lobe.weight(direction)
+        chance = dr.minimum(dr.max(light) / (_WORTH_A_RAY * self._white), 1)
+        tested = (pick < chance) & dr.isinf(self._surroundings.table_distance(origin, direction))
+        return dr.select(
+            tested & ~self.triangles.blocks(origin, direction, tested), light / chance, 0
         )
 
     def _patch(self, index: Lanes) -> Patch:
         numbers = iter(self._patches.fetch(index))
         fields = ([next(numbers) for _ in range(width)] for width in PATCH_WIDTHS)
         return Patch(*(Vector(*field) if len(field) == 3 else field[0] for field in fields))
+
+
+def power_share(density: Lanes, other: Lanes) -> Lanes:
+    """Veach's power heuristic: what one way of sampling counts for beside another."""
+    return dr.rcp(1 + dr.square(other / density))
+
+
+def _low_digits(u: Lanes) -> Lanes:
+    return u * 64 - dr.floor(u * 64)

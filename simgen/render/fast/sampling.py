@@ -1,69 +1,67 @@
 """Evenly spread random numbers that depend only on the seed, the pixel and the sample."""
 
 from collections.abc import Callable
+from functools import cache
 
 import drjit as dr
 import numpy as np
 
-from simgen.render.engine import MAX_BOUNCES
+from simgen.render.engine import MAX_BOUNCES, MAX_SAMPLES
 from simgen.render.rays import Float, Lanes, UInt, column_and_row, uniform
 from simgen.seeds import stream
 
-_PAIRS = MAX_BOUNCES + 3
-_PATHS_AT_ONCE = 1 << 21
+_PAIRS = 2 * (MAX_BOUNCES + 2)
+_PATHS_AT_ONCE = 1 << 20
 
 
-class Pattern:
-    """The first `count` points of the two-dimensional Sobol sequence, reordered for each use."""
+@cache
+def _points() -> Lanes:
+    """The two-dimensional Sobol sequence, 16 bits each way, in another order for each use.
 
-    last_use = _PAIRS - 1
-    """Free for the caller, as is use 0. Bounce n takes use n."""
-
-    def __init__(self, count: int) -> None:
-        index = np.arange(count, dtype=np.uint32)
-        points = np.zeros(count, np.uint32)
-        column = 1 << 15
-        for bit in range(16):
-            points ^= (index >> bit & 1) * np.uint32(1 << (31 - bit) | column)
-            column ^= column >> 1
-        rng = stream(0, "sample order")
-        self.count = count
-        self.size = uniform(count, UInt)[0]
-        self.points = UInt(np.concatenate([rng.permutation(points) for _ in range(_PAIRS)]))
+    Each order only swaps aligned runs, so its first 2ⁿ points are always evenly spread.
+    """
+    rng, bits = stream(0, "sample order"), MAX_SAMPLES.bit_length() - 1
+    index = np.tile(np.arange(MAX_SAMPLES, dtype=np.uint32), (_PAIRS, 1))
+    points = np.zeros_like(index)
+    column = 1 << 15
+    for bit in range(bits):
+        swaps = rng.integers(2, size=(_PAIRS, MAX_SAMPLES >> (bit + 1)), dtype=np.uint32)
+        is_set = (index >> bit & 1) ^ swaps.repeat(2 << bit, axis=1)
+        points ^= is_set * np.uint32(1 << (31 - bit) | column)
+        column ^= column >> 1
+    return UInt(points.T.ravel())
 
 
 class Sampler:
     """The numbers of one sample of one pixel. Flipping bits at random keeps the even spread."""
 
-    def __init__(self, pattern: Pattern, seed: Lanes, pixel: Lanes, sample: Lanes) -> None:
-        self._pattern, self._sample = pattern, sample
+    def __init__(self, seed: Lanes, pixel: Lanes, sample: Lanes) -> None:
+        self._points, self._sample = _points(), sample
         self._key = _mix(pixel + _mix(seed))
 
     def pair(self, use: Lanes) -> tuple[Lanes, Lanes]:
-        """Two numbers between 0 and 1. Each decision along a path has its own `use`."""
-        point = dr.gather(UInt, self._pattern.points, self._pattern.size * use + self._sample)
+        """Two numbers between 0 and 1. Uses 0 and 1 start a path; each bounce takes two more."""
+        point = dr.gather(UInt, self._points, self._sample * _PAIRS + use)
         point ^= _mix(self._key + UInt(use) * 0x9E3779B9)
         return (Float(point >> 16) + 0.5) / 65536, (Float(point & 0xFFFF) + 0.5) / 65536
 
 
 def average(
-    sample: Callable[[Lanes, Sampler], list[Lanes]],
-    pixels: np.ndarray,
-    pattern: Pattern,
-    seed: Lanes,
+    sample: Callable[[Lanes, Sampler], list[Lanes]], pixels: np.ndarray, samples: int, seed: int
 ) -> np.ndarray:
     """(len(pixels), C): each pixel's mean of the C numbers that `sample` gives.
 
     A pixel's samples run side by side, and are summed in a fixed order.
     """
-    means = []
-    for batch in np.array_split(pixels, len(pixels) * pattern.count // _PATHS_AT_ONCE + 1):
-        number, slot = column_and_row(dr.arange(UInt, len(batch) * pattern.count), pattern.size)
+    opaque_samples, opaque_seed = uniform([samples, seed], UInt)
+    sums = []
+    for batch in np.array_split(pixels, len(pixels) * samples // _PATHS_AT_ONCE + 1):
+        number, slot = column_and_row(dr.arange(UInt, len(batch) * samples), opaque_samples)
         pixel = dr.gather(UInt, UInt(batch.astype(np.uint32)), UInt(slot))
-        values = sample(pixel, Sampler(pattern, seed, pixel, UInt(number)))
+        values = sample(pixel, Sampler(opaque_seed, pixel, UInt(number)))
         dr.eval(values)
-        means.append(np.column_stack([dr.block_sum(v, pattern.count).numpy() for v in values]))
-    return np.concatenate(means) / np.float32(pattern.count)
+        sums.append(np.column_stack([dr.block_sum(value, samples).numpy() for value in values]))
+    return np.concatenate(sums) / np.float32(samples)
 
 
 def _mix(x: Lanes) -> Lanes:

@@ -1,86 +1,84 @@
-"""The room's probe, as paths see it when they leave the table."""
+"""The room's probe, as paths see it when they leave the table.
+
+It is split in two. The lamps are whatever outshines a white table, and paths aim rays at them.
+The glow is the rest, which paths find by chance.
+"""
 
 import cv2
 import drjit as dr
 import numpy as np
-from scipy import fft, ndimage
 
 from simgen.render.fast.maps import ColourMap
-from simgen.render.probe import LUMINANCE, direction, irradiance, row_weights
-from simgen.render.rays import Float, Lanes, Records, UInt, Vector
+from simgen.render.probe import direction, irradiance, row_weights
+from simgen.render.rays import Lanes, Records, UInt, Vector
 
 _WIDTH, _HEIGHT = 384, 192
-_FINEST_BLUR = 0.008  # radians; each further level is √2 wider
-_LEVELS = 12
-_DIRECTIONS = 256
+_GRID = 128
 
 
 class Sky:
     def __init__(self, probe: np.ndarray) -> None:
-        self.probe = probe
         self.table_light = irradiance(probe) / np.pi
         """The radiance of a white surface that faces up with nothing on it."""
         self._sharp = ColourMap(probe)
         small = cv2.resize(probe, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
-        levels = [small] + [_blur(small, _FINEST_BLUR * 2 ** (i / 2)) for i in range(1, _LEVELS)]
-        self._blurred = Records(np.reshape(levels, (-1, 3)))
-        self._directions = Records(_light_directions(small))
+        glow = np.minimum(small, self.table_light, dtype=np.float32)
+        lamps = small - glow
+        solid_angles = -np.diff(np.cos(np.linspace(0, np.pi, _HEIGHT + 1))) * 2 * np.pi / _WIDTH
+        density = _density(lamps.mean(axis=2) + 1e-9, solid_angles)
+        self._texels = Records(np.dstack([glow, lamps, density]).reshape(-1, 7))
+        self._to_lamps = Records(_tabulate(lamps, density, solid_angles))
 
-    def sharp(self, towards: Lanes, active: Lanes = True) -> Lanes:
-        """The radiance towards a unit vector."""
-        return self._sharp.at(*_coordinates(towards), active)
+        # Half follow the room's light. The rest find what parts reflect where the room is dim.
+        cosines, brightness = row_weights(_HEIGHT) / _WIDTH, small.mean(axis=2)
+        density = _density(brightness + self.table_light.mean(), cosines)
+        self._upwards = Records(_tabulate(small, density, cosines))
 
-    def blurred(self, towards: Lanes, variance: Lanes, active: Lanes = True) -> Lanes:
-        """The same, averaged over a Gaussian with this variance in square radians."""
+    def sharp(self, towards: Lanes) -> Lanes:
+        """The whole radiance towards a unit vector."""
+        return self._sharp.at(*_coordinates(towards))
+
+    def glow_and_lamps(self, towards: Lanes, active: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+        """The two radiances towards a unit vector, and the density of `sample_lamps` there."""
         u, v = _coordinates(towards)
-        level = dr.clip(dr.log2(variance / _FINEST_BLUR**2) + 0.5, 0, _LEVELS - 1)
         x, y = dr.clip(u * _WIDTH, 0, _WIDTH - 1), dr.clip(v * _HEIGHT, 0, _HEIGHT - 1)
-        index = (UInt(level) * _HEIGHT + UInt(y)) * _WIDTH + UInt(x)
-        return Vector(*self._blurred.fetch(index, active))
+        texel = self._texels.fetch(UInt(y) * _WIDTH + UInt(x), active)
+        return Vector(*texel[:3]), Vector(*texel[3:6]), texel[6]
+
+    def sample_lamps(self, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+        """A direction, the lamps' radiance there, and its density per steradian."""
+        return _draw(self._to_lamps, u, v)
 
     def sample_upwards(self, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-        """A direction above the table, more often a bright one: it, its weight and its radiance."""
-        index = UInt(v * Float(_DIRECTIONS)) * _DIRECTIONS + UInt(u * Float(_DIRECTIONS))
-        x, y, z, weight, *radiance = self._directions.fetch(index)
-        return Vector(x, y, z), weight, Vector(*radiance)
+        """A direction above the table, the whole radiance there, and its density over cosine's."""
+        return _draw(self._upwards, u, v)
 
 
 def _coordinates(towards: Lanes) -> tuple[Lanes, Lanes]:
     return 0.5 - dr.atan2(towards.y, towards.x) / (2 * dr.pi), dr.safe_acos(towards.z) / dr.pi
 
 
-def _blur(probe: np.ndarray, angle: float) -> np.ndarray:
-    """A Gaussian blur of about `angle` radians everywhere on the sphere, which keeps the energy."""
-    height, width = probe.shape[:2]
-    sine = np.sin((np.arange(height, dtype=np.float32) + 0.5) * np.pi / height)[:, None, None]
-    waves = np.arange(width // 2 + 1, dtype=np.float32)[:, None]
-    spectrum = fft.rfft(probe, axis=1) * np.exp(-0.5 * (waves * angle / sine) ** 2)
-    down_columns = ndimage.gaussian_filter1d(np.eye(height), angle * height / np.pi) * sine[:, 0].T
-    down_columns /= down_columns.sum(axis=1, keepdims=True)
-    along_rows = fft.irfft(spectrum, width, axis=1)
-    return np.maximum(np.tensordot(down_columns.astype(np.float32), along_rows, 1), 0)
+def _density(preference: np.ndarray, measure: np.ndarray) -> np.ndarray:
+    """(H, W) `preference`, scaled to integrate to 1 where each row's texels have this measure."""
+    return preference / (preference * measure[:, None]).sum()
 
 
-def _light_directions(probe: np.ndarray) -> np.ndarray:
-    """Rows of (direction, weight, radiance) for a square grid of random numbers.
-
-    Half of them follow the room's light. The rest follow the cosine alone, and find what the
-    parts reflect from directions in which the room is dim.
-    """
-    height, width = probe.shape[:2]
-    upper = probe[: height // 2]
-    cosine = row_weights(height)[: height // 2, None] / width
-    brightness = upper @ LUMINANCE
-    preference = 0.5 + 0.5 * brightness / (brightness * cosine).sum()
-    chance = preference * cosine
-    steps = (np.arange(_DIRECTIONS) + 0.5) / _DIRECTIONS
+def _tabulate(radiance: np.ndarray, density: np.ndarray, measure: np.ndarray) -> np.ndarray:
+    """Rows of (direction, radiance, density), drawn with `density` for a grid of random numbers."""
+    chance = density * measure[:, None]
+    steps = (np.arange(_GRID) + 0.5) / _GRID
 
     def invert(chances: np.ndarray) -> np.ndarray:
-        total = np.cumsum([0, *chances])
+        total = np.append(0, np.cumsum(chances))
         return np.interp(steps * total[-1], total, np.arange(len(total)))
 
     y = invert(chance.sum(axis=1))[:, None]
     x = np.array([invert(chance[int(row)]) for row in y[:, 0]])
     texel = y.astype(int), x.astype(int)
-    columns = [direction(x / width, y / height), 1 / preference[texel], upper[texel]]
+    columns = [direction(x / _WIDTH, y / _HEIGHT), radiance[texel], density[texel]]
     return np.dstack(columns).reshape(-1, 7)
+
+
+def _draw(table: Records, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    x, y, z, *radiance, density = table.fetch(UInt(v * _GRID) * _GRID + UInt(u * _GRID))
+    return Vector(x, y, z), Vector(*radiance), density

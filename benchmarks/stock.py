@@ -1,0 +1,27 @@
+"""The baseline: BlenderProc with its own defaults. This module loads in BlenderProc's process."""
+
+import time
+
+import numpy as np
+
+from simgen.geometry import Intrinsics
+from simgen.render.blender import stage
+from simgen.render.blender.bootstrap import bproc
+from simgen.scene.scene import Scene
+
+
+def seconds_a_frame(
+    scene: Scene, probe: np.ndarray, intrinsics: Intrinsics, T_world_camera: np.ndarray
+) -> float:
+    """For colour and depth from one eye. Building and uploading the scene are not counted."""
+    stage.build(scene, probe)
+    stage.set_camera(intrinsics.resized(64, 36), T_world_camera)
+    bproc.renderer.enable_depth_output(activate_antialiasing=False)
+    bproc.renderer.set_max_amount_of_samples(50)  # as in its recipe for BOP
+    bproc.renderer.render()
+    stage.set_camera(intrinsics, T_world_camera)
+    start = time.perf_counter()
+    data = bproc.renderer.render()
+    seconds = time.perf_counter() - start
+    assert data["colors"][0].shape[:2] == data["depth"][0].shape == (720, 1280)
+    return seconds

@@ -1,0 +1,84 @@
+import pytest
+
+from simgen.config import Config, load_config, presets
+from simgen.errors import SimgenError
+
+TEXT = "# Größe\nseed: 10\nframes: 7\ndistance: 3e-1\ntable:\n  albedo: 0.3\n"
+
+
+def saved(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "my scene.yaml"
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def test_the_demo_shows_every_key_at_its_default():
+    assert load_config("demo", {"frames": None}) == Config()
+    text = presets()["demo"].read_text(encoding="utf-8")
+    assert [key for key in Config.model_fields if f"\n{key}:" not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (TEXT, "utf-8-sig"),
+        (TEXT, "utf-16"),
+        (TEXT.replace("\n", "\r\n\r\n"), "utf-8"),
+        (TEXT.replace("10", "010").replace("7", "'7'"), "utf-8"),
+    ],
+)
+def test_a_file_as_people_save_it(tmp_path, text, encoding):
+    config = load_config(saved(tmp_path, text, encoding))
+    assert (config.seed, config.frames, config.distance, config.table.albedo) == (10, 7, 0.3, 0.3)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("frame: 3", "unknown key 'frame'. Did you mean 'frames'"),
+        ("table: {albdo: 0.3}", "Did you mean 'table.albedo'"),
+        ("layouts: [{layout: single, scens: 2}]", "Did you mean 'layouts.0.scenes'"),
+        ("layouts: cluter", "Did you mean 'clutter'"),
+        ("layouts: [{layout: single, parts: 2}]", "single has one part"),
+        ("metal: aluminum", "Did you mean 'aluminium'"),
+        ("frames: 0", "frames: .* greater than or equal to 1, not 0"),
+        ("frames: true", "frames: expected a number"),
+        ("distance: 0,3", "distance: .* not '0,3'"),
+        ("distance: .nan", "distance: .*finite"),
+        ("formats: []", "formats: give at least one"),
+        ("table: {width: 0.3}", "work_radius of 0.25 m does not fit"),
+        ("seed: 1\nseed: 2", "duplicate key"),
+        ("seed: [1", "not valid YAML"),
+        ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
+        ("", "should hold lines of `key: value`"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_name_and_the_cause(tmp_path, text, message):
+    with pytest.raises(SimgenError, match=f"my scene.yaml.*{message}"):
+        load_config(saved(tmp_path, text))
+
+
+def test_an_unknown_preset_or_a_missing_file():
+    with pytest.raises(SimgenError, match="Did you mean 'imd'"):
+        load_config("imdd")
+    with pytest.raises(SimgenError, match=r"cannot read nothing\.yaml"):
+        load_config("nothing.yaml")
+
+
+def test_options_replace_keys_and_leave_the_rest_of_a_section(tmp_path):
+    config = load_config(saved(tmp_path, TEXT), {"seed": 0, "table.length": 3, "formats": "bop"})
+    assert (config.seed, config.frames, config.formats) == (0, 7, ("bop",))
+    assert (config.table.length, config.table.albedo) == (3, 0.3)
+
+
+def test_a_layout_chosen_by_name_keeps_the_preset_s_counts():
+    (singles,) = load_config("imd", {"layouts": ["single"]}).layouts
+    assert singles.scenes == 45
+
+
+def test_paths_in_a_scene_file_start_at_the_file(tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "parts").mkdir()
+    config = load_config(saved(tmp_path, "objects: [mine, parts, a.step]\ncameras: cam.yaml"))
+    assert config.objects == (str(tmp_path / "mine"), "parts", str(tmp_path / "a.step"))
+    assert config.cameras == (str(tmp_path / "cam.yaml"),)
