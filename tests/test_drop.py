@@ -147,7 +147,7 @@ def test_pitfall_15_a_small_table_is_refused_at_once(parts):
 
 
 def test_pitfall_15_tries_are_bounded_and_leave_no_client():
-    with pytest.raises(SimgenError, match="no place for box in 30 tries, with 1 of 2 parts"):
+    with pytest.raises(SimgenError, match="last of 3 starts, box found no place in 30 tries"):
         dropped([box(0.06, 0.06, 0.005)] * 2, 0, crowded=True, work_radius=0.044)
     assert not any(pybullet.isConnected(client) for client in range(4))
 

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ from simgen.scene.statics import Rejected, Support
 
 log = logging.getLogger(__name__)
 
+MOST_STARTS = 3
 MOST_TRIES = 30
 RELEASE_HEIGHT = 0.002
 # Parts that lie apart are aimed this far from their neighbours.
@@ -52,34 +54,49 @@ def drop(
     bodies = [make_body(*pair) for pair in zip(models, densities, strict=True)]
     # Mostly the large first, so that the small fill the gaps and are not buried.
     sizes = [body.radius for body in bodies] * rng.lognormal(0, 0.35, len(bodies))
-    order = np.argsort(-sizes, kind="stable")
-    ample = 2.5 * float(np.linalg.norm([body.radius for body in bodies])) + 0.02
-    with open_world() as empty, open_world() as world:
-        table = _Table(empty, world, rng, crowded, work_radius, Plan(min(work_radius, ample)))
-        poses = {i: table.place(bodies[i], len(bodies)) for i in order}
+    order = np.argsort(-sizes, kind="stable").tolist()
+    poses = _place_all(bodies, order, rng, crowded, work_radius)
     points = np.vstack([transform(poses[i], body.hull) for i, body in enumerate(bodies)])
     (x_mm, y_mm), _ = cv2.minEnclosingCircle((points[:, :2] * 1000).astype(np.float32))
     centring = rigid(translation=(-x_mm / 1000, -y_mm / 1000, 0))
     return tuple(centring @ poses[i] @ body.T_body_object for i, body in enumerate(bodies))
 
 
+def _place_all(
+    bodies: list[Body], order: list[int], rng: np.random.Generator, crowded: bool, radius: float
+) -> dict[int, np.ndarray]:
+    """`T_world_body` by number. If a body finds no place, all start again with that one first."""
+    for _ in range(MOST_STARTS):
+        poses = {}
+        with open_world() as empty, open_world() as world:
+            table = _Table(empty, world, rng, crowded, radius, Plan(bodies, radius))
+            try:
+                for i in order:
+                    poses[i] = table.place(bodies[i])
+                return poses
+            except Rejected as fault:
+                reason = str(fault)
+        order = [i, *(other for other in order if other != i)]
+    raise SimgenError(
+        f"cannot place {len(bodies)} parts within {radius:g} m of the centre. In the last of "
+        f"{MOST_STARTS} starts, {bodies[i].name} found no place in {MOST_TRIES} tries; most often "
+        f"it {reason}. Use a larger work radius or fewer parts."
+    )
+
+
+@dataclass
 class _Table:
     """One scene in the making."""
 
-    def __init__(
-        self,
-        empty: World,
-        world: World,
-        rng: np.random.Generator,
-        crowded: bool,
-        work_radius: float,
-        plan: Plan,
-    ) -> None:
-        self._empty, self._world, self._rng, self._plan = empty, world, rng, plan
-        self._crowded, self._work_radius = crowded, work_radius
-        self._pile = Pile()
+    empty: World
+    world: World
+    rng: np.random.Generator
+    crowded: bool
+    work_radius: float
+    plan: Plan
+    pile: Pile = field(default_factory=Pile)
 
-    def place(self, body: Body, total: int) -> np.ndarray:
+    def place(self, body: Body) -> np.ndarray:
         """Drop a body until it lands well, and keep it there. Returns `T_world_body`."""
         faults: Counter[str] = Counter()
         for failures in range(MOST_TRIES):
@@ -89,36 +106,32 @@ class _Table:
                 log.debug("%s %s", body.name, fault)
                 faults[str(fault)] += 1
                 continue
-            self._pile.add(body, T_world_body, supports)
-            self._plan.add(body, T_world_body)
-            self._world.fix(body, T_world_body)
+            self.pile.add(body, T_world_body, supports)
+            self.plan.add(body, T_world_body)
+            self.world.fix(body, T_world_body)
             return T_world_body
-        raise SimgenError(
-            f"found no place for {body.name} in {MOST_TRIES} tries, with {len(self._pile.bodies)} "
-            f"of {total} parts placed within {self._work_radius:g} m of the centre; most often it "
-            f"{faults.most_common(1)[0][0]}. Use a larger work radius or fewer parts."
-        )
+        raise Rejected(faults.most_common(1)[0][0])
 
     def _try(self, body: Body, failures: int) -> tuple[np.ndarray, list[Support]]:
-        rng = self._rng
+        rng = self.rng
         # A first fall on an empty table gives the outline with which to look for a place.
-        rotation = _tumble(self._empty, body, rng)
-        if self._crowded and failures < CROWDED_TRIES:
+        rotation = _tumble(self.empty, body, rng)
+        if self.crowded and failures < CROWDED_TRIES:
             gap, speed = 0.0, SHOVE
             overlap = rng.uniform(*OVERLAPS) if rng.random() < OVERLAP_CHANCE else 0.0
         else:
             gap, speed, overlap = rng.uniform(*GAPS), 0.0, 0.0
-        spot = self._plan.spot(body, rotation, gap, overlap)
-        below = self._plan.highest_under(body, rigid(rotation, (*spot, 0)))
+        spot = self.plan.spot(body, rotation, gap, overlap)
+        below = self.plan.highest_under(body, rigid(rotation, (*spot, 0)))
         T_world_body = _above(body, rotation, (*spot, below))
         push = -speed * spot / max(np.hypot(*spot), 1e-9)
-        T_world_body = self._world.fall(body, T_world_body, (*push, 0))
+        T_world_body = self.world.fall(body, T_world_body, (*push, 0))
         if np.hypot(*T_world_body[:2, 3]) > np.hypot(*spot) + max(body.radius, 0.015):
             raise Rejected("rolled away")
-        T_world_body, supports = self._pile.settle(body, T_world_body)
-        if np.hypot(*transform(T_world_body, body.hull)[:, :2].T).max() > self._work_radius:
+        T_world_body, supports = self.pile.settle(body, T_world_body)
+        if np.hypot(*transform(T_world_body, body.hull)[:, :2].T).max() > self.work_radius:
             raise Rejected("left the work area")
-        if self._plan.hides_another(body, T_world_body):
+        if self.plan.hides_another(body, T_world_body):
             raise Rejected("hid another part")
         return T_world_body, supports
 
@@ -126,7 +139,7 @@ class _Table:
 def _tumble(empty: World, body: Body, rng: np.random.Generator) -> np.ndarray:
     """The rotation in which a body ends up when it falls anyhow on an empty table."""
     start = _above(body, Rotation.random(rng=rng).as_matrix(), (0, 0, 0))
-    return empty.fall(body, start, (0, 0, -0.3))[:3, :3]
+    return empty.fall(body, start, (0, 0, -0.3))[:3, :3]  # as fast as from 5 mm higher
 
 
 def _above(body: Body, rotation: np.ndarray, point: tuple[float, ...]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The table from above, as a grid: where to let a part go, and how much of each still shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -11,13 +11,16 @@ from simgen.scene.body import Body
 CELLS = 100
 """From the centre to the edge."""
 LEAST_SHOWN = 0.5
+"""The share of each outline that no later part may cover."""
 
 
 class Plan:
-    """The outlines of the parts placed so far, within `radius` of the origin."""
+    """The outlines of the parts placed so far, on a disc about the origin."""
 
-    def __init__(self, radius: float) -> None:
-        self._cell = radius / CELLS
+    def __init__(self, bodies: Sequence[Body], work_radius: float) -> None:
+        # A disc no wider than these bodies could need, for finer cells.
+        ample = 2.5 * float(np.linalg.norm([body.radius for body in bodies])) + 0.02
+        self._cell = min(work_radius, ample) / CELLS
         self._distance = np.hypot(*np.mgrid[-CELLS : CELLS + 1, -CELLS : CELLS + 1])
         self._uppermost = np.full(self._distance.shape, -1)
         self._heights = np.zeros(self._distance.shape)
