@@ -57,11 +57,12 @@ def test_labels_agree_with_an_independent_ray_caster(clutter, number, path):
     K = np.reshape(json.loads((scene / "scene_camera.json").read_text())["0"]["cam_K"], (3, 3))
     truths = json.loads((scene / "scene_gt.json").read_text())["0"]
     assert sorted(truth["obj_id"] for truth in truths) == list(range(1, 46))
-    alone = []
+    triangles = []
     for truth in truths:
         mesh = trimesh.load(root / "models" / f"obj_{truth['obj_id']:06d}.ply")
         posed = mesh.triangles @ np.reshape(truth["cam_R_m2c"], (3, 3)).T + truth["cam_t_m2c"]
-        alone.append(depth_of(posed, K, 720, 1280))
+        triangles.append(posed)
+    alone = [depth_of(posed, K, 720, 1280) for posed in triangles]
     nearest, on_parts = np.min(alone, axis=0), np.isfinite(alone).any(axis=0)
     owner = np.where(on_parts, np.argmin(alone, axis=0), -1)
 
@@ -71,7 +72,12 @@ def test_labels_agree_with_an_independent_ray_caster(clutter, number, path):
     )
     wrong = np.where(visible.any(axis=0), visible.argmax(axis=0), -1) != owner
     video = clutter[0] / "imd" / "videos" / f"000000_clutter_{path}_d405"
-    error_mm = np.abs(image(video / "depth_clean" / "000000.png") / 10 - nearest)[on_parts]
+    # A ray within a thousandth of a pixel of an edge may rightly land on either side of it.
+    everything = np.concatenate(triangles)
+    nudged = [K + np.outer(step, (0, 0, 1e-3)) for step in (*np.eye(3)[:2], *-np.eye(3)[:2])]
+    answers = np.array([nearest, *(depth_of(everything, k, 720, 1280) for k in nudged)])
+    stored = image(video / "depth_clean" / "000000.png") / 10
+    error_mm = np.abs(stored - answers).min(axis=0)[np.isfinite(answers).all(axis=0)]
     print(f"{wrong.sum()} of {on_parts.sum()} wrong; depth errors {np.sort(error_mm)[-5:]} mm")
     assert visible.sum(axis=0).max() == 1
     assert wrong.sum() < 0.002 * on_parts.sum()

@@ -19,6 +19,7 @@ from simgen.render.rays import (
     pixel_to_ray,
     pixels_around,
     uniform,
+    upload,
 )
 from simgen.render.surroundings import Surroundings
 from simgen.scene.scene import Scene
@@ -91,9 +92,9 @@ class Labeller:
             np.hstack([pixel_to_ray(intrinsics, invert(pose)).ravel(), self._centres[part.model]])
             for pose, part in zip(poses, self._parts, strict=True)
         ]
-        part = UInt(np.repeat(np.arange(len(poses), dtype=np.uint32), sizes))
+        part = upload(np.repeat(range(len(poses)), sizes), UInt)
         *view, x0, y0, x1, _ = Records(np.hstack([views, windows])).fetch(part)
-        first = dr.gather(UInt, UInt(starts.astype(np.uint32)), part)
+        first = dr.gather(UInt, upload(starts, UInt), part)
         x, y = column_and_row(dr.arange(UInt, len(part)) - first, UInt(x1 - x0))
         camera = Camera(view[:12])
         direction = camera.direction(x + x0, y + y0)

@@ -22,18 +22,22 @@ def uniform(values: ArrayLike, kind: type = Float) -> list[Lanes]:
     return [dr.opaque(kind, value) for value in np.ravel(values).tolist()]
 
 
+def upload(values: np.ndarray, kind: type = Float) -> Lanes:
+    """A flat Dr.Jit array. Dr.Jit compiles other, slower kernels for memory that is not aligned."""
+    memory = np.empty(values.size + 16, np.float32 if kind is Float else np.uint32)
+    aligned = memory[-memory.ctypes.data % 64 // 4 :][: values.size]
+    aligned[:] = values.ravel()
+    return kind(aligned)
+
+
 class Records:
     """A table of float32 rows, from which each ray fetches one."""
 
     def __init__(self, rows: np.ndarray) -> None:
-        # Rows whose length is a power of two are fetched in one load.
-        self._width = 1 << (rows.shape[1] - 1).bit_length()
-        padded = np.zeros((len(rows), self._width), np.float32)
-        padded[:, : rows.shape[1]] = rows
-        # The product moves them to Dr.Jit's own memory, which is aligned as such loads need.
-        self._flat = Float(padded.ravel()) * dr.opaque(Float, 1)
-        dr.eval(self._flat)
         self._columns = rows.shape[1]
+        # Rows whose length is a power of two are fetched in one load.
+        self._width = 1 << (self._columns - 1).bit_length()
+        self._flat = upload(np.pad(rows, ((0, 0), (0, self._width - self._columns))))
 
     def fetch(self, row: Lanes, active: Lanes = True) -> list[Lanes]:
         shape = (self._width, dr.width(row))

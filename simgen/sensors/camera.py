@@ -60,8 +60,8 @@ def ideal_capture(
     """Colour without noise or blur from the left eye's radiance, and depth in 0.1 mm steps."""
     _check(profile, radiance)
     exposure = choose_exposure(profile, radiance, exposure_ms)
-    counts = np.rint(np.divide(exact_depth, IDEAL_DEPTH_UNIT, dtype=float))
-    depth = (counts * IDEAL_DEPTH_UNIT).astype(np.float32)
+    counts = np.rint(exact_depth * np.float32(1 / IDEAL_DEPTH_UNIT))  # as clean depth is stored
+    depth = (counts.astype(float) * IDEAL_DEPTH_UNIT).astype(np.float32)
     return Capture(ideal_colour(profile, radiance, exposure), depth, exposure.time_ms)
 
 

@@ -1,0 +1,63 @@
+"""What every depth sensor with its own light has in common, whatever its technology."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from simgen.geometry import Intrinsics
+from simgen.render.source import ActiveImage, ActiveView
+
+
+class Section(BaseModel):
+    """A part of a camera profile."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    depth: np.ndarray
+    """(H, W) float32 z in the sensor's frame, in metres, not yet in the depth unit; 0 for holes."""
+    raw: Mapping[str, np.ndarray]
+    """What the imagers saw, by a name that suits a folder: (H, W) uint8 or uint16."""
+    exposure_ms: float
+    intensity: np.ndarray | None = None
+    """(H, W) uint8, aligned with `depth`: the picture, for a camera that has no colour."""
+
+
+class DepthSensor(Section):
+    """The sensor's frame is that of its depth image. Its axes are those of the colour camera."""
+
+    intrinsics: Intrinsics
+    """Of the depth image, before it is registered to colour."""
+    offset: tuple[float, float, float] = (0, 0, 0)
+    """Where the sensor's frame lies in the colour camera's, in metres."""
+
+    @property
+    @abstractmethod
+    def limits(self) -> tuple[float, float]:
+        """The nearest and farthest z, in metres, at which it really gives depth."""
+
+    @abstractmethod
+    def at_resolution(self, width: int, height: int) -> "DepthSensor":
+        """The same sensor with a smaller depth image."""
+
+    @abstractmethod
+    def views(self, unit_seed: int) -> tuple[ActiveView, ...]:
+        """What must be traced for a frame. The same seed gives the very same objects."""
+
+    @abstractmethod
+    def measure(
+        self,
+        images: Sequence[ActiveImage],
+        illuminance_lux: float,
+        rng: np.random.Generator,
+        unit_seed: int,
+    ) -> Measurement:
+        """One frame, from an image for each view and the room's light. Safe to call from threads.
+
+        `rng` draws this frame's noise, and `unit_seed` the fixed patterns of one physical camera.
+        """
