@@ -27,8 +27,8 @@ def place(model, position, rotation=None, metal="aluminium", finish="blasted"):
     return PlacedPart(1, model, rigid(rotation, position), metal, finish)
 
 
-def scene_of(*parts, table=TABLE):
-    return Scene(parts, table, ROOM)
+def scene_of(*parts, table=TABLE, room=ROOM):
+    return Scene(parts, table, room)
 
 
 def from_above(height, x=0.0, y=0.0):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import drjit as dr
 import mitsuba as mi
 import numpy as np
@@ -49,6 +50,8 @@ class Triangles:
     """A mesh that rays can hit, from either side, with no gaps along shared edges."""
 
     def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        if len(faces) == 0:  # Mitsuba needs one, but it may have no area
+            vertices, faces = np.zeros((1, 3)), np.zeros((1, 3))
         mesh = mi.Mesh("mesh", len(vertices), len(faces))
         parameters = mi.traverse(mesh)
         parameters["vertex_positions"] = Float(vertices.astype(np.float32).ravel())
@@ -71,8 +74,17 @@ class Triangles:
         ray.maxt = limit
         return self._scene.ray_intersect_preliminary(ray, coherent=coherent, active=active)
 
-    def blocks(self, origin: Lanes, direction: Lanes, active: Lanes) -> Lanes:
-        return self._scene.ray_test(mi.Ray3f(origin, direction), coherent=False, active=active)
+    def blocks(
+        self,
+        origin: Lanes,
+        direction: Lanes,
+        active: Lanes,
+        limit: Lanes = 1e30,
+        coherent: bool = False,
+    ) -> Lanes:
+        ray = mi.Ray3f(origin, direction)
+        ray.maxt = limit
+        return self._scene.ray_test(ray, coherent=coherent, active=active)
 
 
 def pixel_to_ray(intrinsics: Intrinsics, T_frame_camera: np.ndarray) -> np.ndarray:
@@ -105,6 +117,11 @@ def column_and_row(index: Lanes, width: Lanes) -> tuple[Lanes, Lanes]:
     # Vector units cannot divide integers; doubles do it exactly.
     row = UInt((mi.Float64(index) + 0.5) / mi.Float64(width))
     return Float(index - row * width), Float(row)
+
+
+def pixels_near(on_part: np.ndarray) -> np.ndarray:
+    """The numbers of the pixels that are true in a bool image, or touch one that is."""
+    return np.flatnonzero(cv2.dilate(on_part.view(np.uint8), np.ones((3, 3), np.uint8)))
 
 
 def pixels_around(

@@ -81,7 +81,8 @@ class Stock:
 
     def _look(self, model: Model) -> tuple[str, str, tuple[float, float]]:
         rng = stream(self._seed, "look", model.name)
-        metal, finish = str(rng.choice(list(METALS))), str(rng.choice(list(FINISHES)))
+        bare = [name for name, finish in FINISHES.items() if not finish.matte]
+        metal, finish = str(rng.choice(list(METALS))), str(rng.choice(bare))
         return (
             self._metal or model.metal or metal,
             self._finish or model.finish or finish,

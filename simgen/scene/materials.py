@@ -1,10 +1,14 @@
 """The metals and their finishes. Both engines shade from these numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+RGB_NM = (650.0, 550.0, 450.0)
+_MEASURED_NM = (450, 550, 650, 850)
+PAINT_ALBEDO = 0.5
 GRAZING_COSINE = 1 / 7
 """About 82°, where Schlick's approximation is furthest from a real metal."""
 
@@ -14,24 +18,24 @@ class Metal:
     source: str
     density: float
     """kg/m³."""
-    index: tuple[complex, complex, complex]
-    """The measured refractive index n + ik at 650, 550 and 450 nm: red, green and blue."""
+    index: tuple[complex, complex, complex, complex]
+    """The measured refractive index n + ik at 450, 550, 650 and 850 nm."""
     film_index: float = 1.0
     """Of a clear film on the surface, if there is one."""
 
-    def reflectance(self, cosine: float) -> np.ndarray:
-        """(3,) the share of unpolarised light that a smooth surface reflects at this incidence."""
+    def reflectance(self, cosine: float, wavelengths_nm: Sequence[float] = RGB_NM) -> np.ndarray:
+        """The share of unpolarised light that a smooth surface reflects at this incidence."""
+        index = np.interp(wavelengths_nm, _MEASURED_NM, self.index)
         outer = _fresnel(np.array(complex(self.film_index)), cosine)
         refracted = np.sqrt(1 - (1 - cosine**2) / self.film_index**2)
-        inner = _fresnel(np.array(self.index) / self.film_index, refracted)
+        inner = _fresnel(index / self.film_index, refracted)
         return outer + (1 - outer) ** 2 * inner / (1 - outer * inner)
 
-    @property
-    def grazing_tint(self) -> np.ndarray:
-        """(3,) the true reflectance at `GRAZING_COSINE`, as a share of Schlick's estimate."""
-        head_on = self.reflectance(1.0)
+    def grazing_tint(self, wavelengths_nm: Sequence[float] = RGB_NM) -> np.ndarray:
+        """The true reflectance at `GRAZING_COSINE`, as a share of Schlick's estimate."""
+        head_on = self.reflectance(1.0, wavelengths_nm)
         schlick = head_on + (1 - head_on) * (1 - GRAZING_COSINE) ** 5
-        return np.minimum(self.reflectance(GRAZING_COSINE) / schlick, 1)
+        return np.minimum(self.reflectance(GRAZING_COSINE, wavelengths_nm) / schlick, 1)
 
 
 def _fresnel(index: np.ndarray, cosine: float) -> np.ndarray:
@@ -43,18 +47,18 @@ def _fresnel(index: np.ndarray, cosine: float) -> np.ndarray:
 
 # The indices are from the tables at refractiveindex.info, under the author named.
 METALS = {
-    "steel": Metal("iron, Johnson", 7850, (2.91 + 3.09j, 2.95 + 2.93j, 2.58 + 2.77j)),
-    "stainless": Metal("austenitic, Karlsson", 7950, (2.44 + 4.18j, 2.04 + 3.67j, 1.68 + 3.12j)),
-    "aluminium": Metal("Rakić", 2700, (1.56 + 7.71j, 1.02 + 6.63j, 0.63 + 5.45j)),
-    "brass": Metal("70/30, Querry", 8530, (0.44 + 3.69j, 0.53 + 2.77j, 1.09 + 1.83j)),
-    "copper": Metal("Johnson", 8940, (0.24 + 3.63j, 1.01 + 2.58j, 1.24 + 2.39j)),
-    "zinc": Metal("Werner", 7140, (1.23 + 5.87j, 0.93 + 4.98j, 0.68 + 4.01j)),
-    "titanium": Metal("Johnson", 4510, (2.74 + 3.81j, 2.54 + 3.43j, 2.27 + 3.04j)),
+    "steel": Metal("iron, Johnson", 7850, (2.58+2.77j, 2.95+2.93j, 2.91+3.09j, 2.95+3.46j)),
+    "stainless": Metal("Karlsson", 7950, (1.68+3.12j, 2.04+3.67j, 2.44+4.18j, 3.25+4.91j)),
+    "aluminium": Metal("Rakić", 2700, (0.63+5.45j, 1.02+6.63j, 1.56+7.71j, 2.59+8.17j)),
+    "brass": Metal("70/30, Querry", 8530, (1.09+1.83j, 0.53+2.77j, 0.44+3.69j, 0.49+5.27j)),
+    "copper": Metal("Johnson", 8940, (1.24+2.39j, 1.01+2.58j, 0.24+3.63j, 0.28+5.42j)),
+    "zinc": Metal("Werner", 7140, (0.68+4.01j, 0.93+4.98j, 1.23+5.87j, 1.94+7.53j)),
+    "titanium": Metal("Johnson", 4510, (2.27+3.04j, 2.54+3.43j, 2.74+3.81j, 3.24+3.99j)),
     # Blackened steel is magnetite, and is always sealed with oil.
     "black_oxide": Metal(
-        "magnetite, Querry", 7850, (2.366 + 0.138j, 2.343 + 0.105j, 2.386 + 0.032j), 1.47
+        "magnetite, Querry", 7850, (2.39+0.03j, 2.34+0.11j, 2.37+0.14j, 2.24+0.16j), film_index=1.47
     ),
-}
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,8 @@ class Finish:
     marks: float = 0.0
     grain: float = 0.0
     """How strongly the marks, and a directionless grain, show: 0 to 1."""
+    matte: bool = False
+    """A coat that hides the metal, and scatters `PAINT_ALBEDO` of any light evenly."""
 
 
 FINISHES = {
@@ -78,4 +84,5 @@ FINISHES = {
     "turned": Finish("lay round the axis", 0.08, 0.25, "concentric", marks=1.0, grain=0.15),
     "milled": Finish("arcs of a face mill", 0.1, 0.21, "arcs", marks=0.8, grain=0.2),
     "blasted": Finish("even satin", 0.3, 0.3, grain=1.0),
+    "painted": Finish("matte light grey paint", 0.3, 0.3, grain=1.0, matte=True),
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from simgen.assets.model import Model
 from simgen.geometry import rigid, transform
-from simgen.scene.materials import FINISHES, METALS
+from simgen.scene.materials import FINISHES, METALS, PAINT_ALBEDO, RGB_NM
 from simgen.scene.placed import PlacedPart
 from simgen.scene.surface import Patch
 
@@ -26,33 +26,37 @@ class PartsMesh:
     """(F, 3) int32."""
     face_patch: np.ndarray
     """(F,) the row of `patches` that each triangle belongs to."""
-    patches: np.ndarray
-    """float32; each row is a `Patch`, flattened."""
+    spindles: tuple[tuple[PlacedPart, np.ndarray], ...]
+    """Each part with its `T_world_spindle`."""
+
+    def patches(self, wavelengths_nm: Sequence[float] = RGB_NM) -> np.ndarray:
+        """float32; each row is a flattened `Patch`, for light of these three wavelengths."""
+        rows = [
+            np.hstack(_patch(part, T_world_spindle, facing, flat, wavelengths_nm))
+            for part, T_world_spindle in self.spindles
+            for facing in range(3)
+            for flat in (False, True)
+        ]
+        return np.array(rows, np.float32)
 
 
 def merge_parts(parts: Sequence[PlacedPart]) -> PartsMesh:
-    vertices, normals, faces, face_patch = [], [], [], []
-    patches: list[np.ndarray] = []
+    vertices, normals, faces, face_patch, spindles = [], [], [], [], []
     first_vertex = 0
-    for part in parts:
+    for number, part in enumerate(parts):
         model, T_model_spindle = part.model, spindle_frame(part.model)
         vertices.append(transform(part.T_world_object, model.vertices))
         normals.append(model.normals @ part.T_world_object[:3, :3].T)
         faces.append(model.faces + first_vertex)
-        face_patch.append(_patch_of_faces(model, T_model_spindle) + len(patches))
-        T_world_spindle = part.T_world_object @ T_model_spindle
-        patches += [
-            np.hstack(_patch(part, T_world_spindle, facing, flat))
-            for facing in range(3)
-            for flat in (False, True)
-        ]
+        face_patch.append(_patch_of_faces(model, T_model_spindle) + 6 * number)
+        spindles.append((part, part.T_world_object @ T_model_spindle))
         first_vertex += len(model.vertices)
     return PartsMesh(
         np.concatenate(vertices, dtype=np.float32),
         np.concatenate(normals, dtype=np.float32),
         np.concatenate(faces, dtype=np.int32),
         np.concatenate(face_patch),
-        np.array(patches, np.float32),
+        tuple(spindles),
     )
 
 
@@ -89,15 +93,17 @@ def _patch_of_faces(model: Model, T_model_spindle: np.ndarray) -> np.ndarray:
     return 2 * np.where(z > _END_FACE, 2, y > 1.1 * x) + flat
 
 
-def _patch(part: PlacedPart, T_world_spindle: np.ndarray, facing: int, flat: bool) -> Patch:
+def _patch(
+    part: PlacedPart, T_world_spindle: np.ndarray, facing: int, flat: bool, nm: Sequence[float]
+) -> Patch:
     metal, finish = METALS[part.metal], FINISHES[part.finish]
     x_axis, y_axis = T_world_spindle[:3, _CHARTS[facing]].T
     origin = T_world_spindle[:3, 3]
     return Patch(
         x_axis=x_axis,
         y_axis=y_axis,
-        reflectance=metal.reflectance(1.0),
-        grazing_tint=metal.grazing_tint,
+        reflectance=np.full(3, PAINT_ALBEDO) if finish.matte else metal.reflectance(1.0, nm),
+        grazing_tint=metal.grazing_tint(nm),
         x_offset=-x_axis @ origin,
         y_offset=-y_axis @ origin,
         alpha_along=finish.alpha_along,
@@ -106,6 +112,7 @@ def _patch(part: PlacedPart, T_world_spindle: np.ndarray, facing: int, flat: boo
         arcs=finish.face_marks == "arcs" and flat,
         marks=finish.marks,
         grain=finish.grain,
+        matte=finish.matte,
         wear_u=part.wear_offset[0] + 0.37 * facing,
         wear_v=part.wear_offset[1],
     )

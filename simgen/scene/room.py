@@ -154,11 +154,11 @@ def _furniture(rng: np.random.Generator, span: tuple[float, float], tall: bool) 
 
 
 def box_mesh(boxes: tuple[Box, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Vertices (8N, 3) and triangles (12N, 3), box after box."""
+    """Vertices (8N, 3) and triangles (12N, 3), box after box: −x, +x, −y, +y, −z, +z."""
     is_high = (np.arange(8)[:, None] >> np.arange(3) & 1).astype(bool)
     quads = np.array(
         [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]]
     )
     triangles = quads[:, [0, 1, 2, 0, 2, 3]].reshape(12, 3)
-    vertices = np.concatenate([np.where(is_high, box.high, box.low) for box in boxes])
-    return vertices, np.concatenate([triangles + 8 * i for i in range(len(boxes))])
+    vertices = np.reshape([np.where(is_high, box.high, box.low) for box in boxes], (-1, 3))
+    return vertices, (triangles + 8 * np.arange(len(boxes))[:, None, None]).reshape(-1, 3)

@@ -22,7 +22,7 @@ class Patch(NamedTuple):
     x_axis: Value
     y_axis: Value
     reflectance: Value
-    """Linear RGB, head on."""
+    """Head on, at three wavelengths."""
     grazing_tint: Value
     x_offset: Value
     y_offset: Value
@@ -33,16 +33,17 @@ class Patch(NamedTuple):
     """Each 0 or 1. With both 0 the marks run straight along x."""
     marks: Value
     grain: Value
+    matte: Value
     wear_u: Value
     wear_v: Value
 
 
-PATCH_WIDTHS = (3,) * 4 + (1,) * 10
+PATCH_WIDTHS = (3,) * 4 + (1,) * 11
 """How many numbers each field of a `Patch` has."""
 
 
 class Surface(NamedTuple):
-    """An anisotropic GGX conductor."""
+    """An anisotropic GGX conductor or, where `matte` is 1, a Lambertian surface."""
 
     normal: Value
     across: Value
@@ -51,6 +52,7 @@ class Surface(NamedTuple):
     alpha_across: Value
     reflectance: Value
     grazing_tint: Value
+    matte: Value
 
 
 def machined_surface(ops: Operations, patch: Patch, position: Value, normal: Value) -> Surface:
@@ -75,6 +77,7 @@ def machined_surface(ops: Operations, patch: Patch, position: Value, normal: Val
         alpha_across=patch.alpha_across * texture + haze,
         reflectance=patch.reflectance * shade,
         grazing_tint=patch.grazing_tint,
+        matte=patch.matte,
     )
 
 

@@ -48,7 +48,7 @@ def render(
 
 def _add_parts(mesh: PartsMesh) -> None:
     obj, graph = add_mesh("parts", mesh.vertices, mesh.faces)
-    columns = np.split(mesh.patches[mesh.face_patch], np.cumsum(PATCH_WIDTHS)[:-1], axis=1)
+    columns = np.split(mesh.patches()[mesh.face_patch], np.cumsum(PATCH_WIDTHS)[:-1], axis=1)
     fields = zip(Patch._fields, columns, strict=True)
     patch = Patch(*(add_attribute(obj, graph, name, "FACE", values) for name, values in fields))
     normal = graph.normalize(add_attribute(obj, graph, "smooth_normal", "POINT", mesh.normals))
@@ -56,7 +56,8 @@ def _add_parts(mesh: PartsMesh) -> None:
     backfacing = graph.output(graph.node("NewGeometry"), "Backfacing")
     surface = machined_surface(graph, patch, graph.position(), normal * (1 - 2 * backfacing))
     inputs: dict[str | int, Value] = {
-        "Metallic": 1,
+        "Metallic": 1 - surface.matte,
+        "Specular IOR Level": 0,
         "Base Color": surface.reflectance,
         "Specular Tint": surface.grazing_tint,
         "Normal": surface.normal,

@@ -4,10 +4,10 @@ import drjit as dr
 import numpy as np
 
 from simgen.render.engine import ROOM_GRAIN_SCALE, TABLE_BODY_SHADE
-from simgen.render.fast.maps import FactorMap
 from simgen.render.fast.paths import LAMP_SAMPLES, Path, power_share
 from simgen.render.fast.sky import Sky
 from simgen.render.fast.table_light import TableLight
+from simgen.render.maps import FactorMap
 from simgen.render.rays import Camera, Float, Lanes, Vector, uniform
 from simgen.render.surroundings import Surroundings
 from simgen.scene.room import PROBE_POINT, Room

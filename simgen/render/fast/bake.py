@@ -6,10 +6,11 @@ import pyoidn
 
 from simgen.render.engine import MAX_SAMPLES
 from simgen.render.fast.backdrop import Backdrop
-from simgen.render.fast.paths import LIFT, Parts
-from simgen.render.fast.sampling import Sampler, average
+from simgen.render.fast.paths import Parts
 from simgen.render.fast.table_light import Focus, TableLight
+from simgen.render.part_surfaces import LIFT
 from simgen.render.rays import Float, Lanes, UInt, Vector, column_and_row, uniform
+from simgen.render.sampling import Sampler, average
 
 _FINEST_TEXEL = 0.0007  # m
 _LARGEST_MAP = 768

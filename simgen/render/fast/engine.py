@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import cv2
 import drjit as dr
 import numpy as np
 import pyoidn
@@ -11,7 +10,6 @@ from simgen.geometry import Intrinsics, invert, transform
 from simgen.render.fast.backdrop import Backdrop
 from simgen.render.fast.bake import bake_table_light
 from simgen.render.fast.paths import Parts
-from simgen.render.fast.sampling import Sampler, average
 from simgen.render.rays import (
     Camera,
     Float,
@@ -21,8 +19,10 @@ from simgen.render.rays import (
     column_and_row,
     pixel_to_ray,
     pixels_around,
+    pixels_near,
     uniform,
 )
+from simgen.render.sampling import Sampler, average
 from simgen.scene.parts_mesh import merge_parts
 from simgen.scene.scene import Scene
 
@@ -81,8 +81,8 @@ class FastEngine:
         """The numbers of the pixels that have a part at their centre, or at a neighbour's."""
         x, y = column_and_row(dr.arange(UInt, height * width), *uniform(width, UInt))
         hit = self._parts.triangles.first_hit(camera.origin, camera.direction(x, y))
-        on_part = np.array(dr.isfinite(hit.t)).reshape(height, width).view(np.uint8)
-        return np.flatnonzero(cv2.dilate(on_part, np.ones((3, 3), np.uint8)))
+        on_part = np.array(dr.isfinite(hit.t)).reshape(height, width)
+        return pixels_near(on_part)
 
     def _trace(self, camera: Camera, pixels: np.ndarray, width: int, seed: int) -> np.ndarray:
         """For each pixel: its shares on parts and on the room, then colour, albedo and normal.

@@ -3,25 +3,20 @@
 from dataclasses import dataclass
 
 import drjit as dr
-import numpy as np
 
 from simgen.render.engine import MAX_BOUNCES
-from simgen.render.fast.maps import DrJitOperations
-from simgen.render.fast.metal import Lobe
-from simgen.render.fast.sampling import Sampler
 from simgen.render.fast.sky import Sky
-from simgen.render.rays import Float, Lanes, Records, Triangles, UInt, Vector, uniform
+from simgen.render.lobe import Lobe
+from simgen.render.part_surfaces import LIFT, PartSurfaces
+from simgen.render.rays import Float, Lanes, Records, UInt, Vector, uniform
+from simgen.render.sampling import Sampler
 from simgen.render.surroundings import Surroundings
 from simgen.scene.parts_mesh import PartsMesh
-from simgen.scene.surface import PATCH_WIDTHS, Patch, machined_surface
 
-LIFT = 4e-6
-"""How far a ray starts from the surface that it leaves, in metres."""
 LAMP_SAMPLES = 4
 """Directions to the lamps that each bounce weighs. It tests at most one of them for shadow."""
 _WORTH_A_RAY = 0.06  # of a white table's radiance; less light gets a shadow ray less often
 _FAINT = 0.12  # a path with less weight goes on only now and then
-_OPERATIONS = DrJitOperations()
 
 
 @dataclass
@@ -43,15 +38,10 @@ class Path:
 
 class Parts:
     def __init__(self, mesh: PartsMesh, surroundings: Surroundings, sky: Sky) -> None:
-        self.triangles = Triangles(mesh.vertices, mesh.faces)
+        self._surfaces = PartSurfaces(mesh)
+        self.triangles, self._patches = self._surfaces.triangles, Records(mesh.patches())
         self._surroundings, self._sky = surroundings, sky
         (self._white,) = uniform(sky.table_light.mean())
-        a, b, c = mesh.vertices[mesh.faces.T]
-        across = np.cross(b - a, c - a)
-        true_normals = across / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-20)
-        corner_normals = mesh.normals[mesh.faces].reshape(-1, 9)
-        self._faces = Records(np.column_stack([corner_normals, true_normals, mesh.face_patch]))
-        self._patches = Records(mesh.patches)
 
     def follow(self, origin: Lanes, direction: Lanes, sampler: Sampler) -> Path:
         """The path of a unit ray, up to where it leaves the parts for good."""
@@ -73,12 +63,8 @@ class Parts:
 
     def _bounce(self, path: Path, t: Lanes, face: Lanes, uv: Lanes, *, sampler: Sampler) -> Path:
         point = dr.fma(path.direction, t, path.origin)
-        record = self._faces.fetch(face)
-        a, b, c, true_normal = (Vector(*record[i : i + 3]) for i in range(0, 12, 3))
-        side = -dr.sign(dr.dot(true_normal, path.direction))
-        normal = dr.normalize(a + (b - a) * uv.x + (c - a) * uv.y) * side
-        surface = machined_surface(_OPERATIONS, self._patch(UInt(record[12])), point, normal)
-        lobe, origin = Lobe(surface, path.direction), dr.fma(true_normal, side * LIFT, point)
+        surface, outward = self._surfaces.at(self._patches, point, path.direction, face, uv)
+        lobe, origin = Lobe(surface, path.direction), dr.fma(outward, LIFT, point)
 
         u, v = sampler.pair(2 * path.bounces + 2)
         lamps = self._lamp_light(lobe, origin, path.weight, *sampler.pair(2 * path.bounces + 3))
@@ -87,7 +73,7 @@ class Parts:
         # Russian roulette, on the digits of a random number that the direction hardly feels.
         chance = dr.minimum(dr.max(weight) / _FAINT, 1)
         survives = (_low_digits(u) < chance) & (path.bounces < MAX_BOUNCES)
-        survives &= dr.dot(leaving, true_normal) * side > 0
+        survives &= dr.dot(leaving, outward) > 0
         is_first = path.bounces == 0
         return Path(
             origin=origin,
@@ -121,11 +107,6 @@ class Parts:
         return dr.select(
             tested & ~self.triangles.blocks(origin, direction, tested), light / chance, 0
         )
-
-    def _patch(self, index: Lanes) -> Patch:
-        numbers = iter(self._patches.fetch(index))
-        fields = ([next(numbers) for _ in range(width)] for width in PATCH_WIDTHS)
-        return Patch(*(Vector(*field) if len(field) == 3 else field[0] for field in fields))
 
 
 def power_share(density: Lanes, other: Lanes) -> Lanes:

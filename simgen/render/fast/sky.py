@@ -8,7 +8,7 @@ import cv2
 import drjit as dr
 import numpy as np
 
-from simgen.render.fast.maps import ColourMap
+from simgen.render.maps import ColourMap
 from simgen.render.probe import direction, irradiance, row_weights
 from simgen.render.rays import Lanes, Records, UInt, Vector
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import drjit as dr
 import numpy as np
 
-from simgen.render.fast.maps import ColourMap
+from simgen.render.maps import ColourMap
 from simgen.render.rays import Lanes, uniform
 
 

@@ -1,4 +1,4 @@
-"""Reflection from a rough conductor, as Cycles' Principled BSDF does it with plain GGX."""
+"""Reflection from metal or paint, as Cycles' Principled BSDF does it with plain GGX."""
 
 import drjit as dr
 
@@ -11,7 +11,7 @@ class Lobe:
     """The directions in which a surface reflects one arriving unit ray. World frame throughout."""
 
     def __init__(self, surface: Surface, arriving: Lanes) -> None:
-        self._surface = surface
+        self._surface, self._matte = surface, surface.matte > 0
         along = dr.normalize(dr.cross(surface.normal, surface.across))
         self._axes = (dr.cross(along, surface.normal), along, surface.normal)
         self._alpha = Vector(surface.alpha_across, surface.alpha_along, 1)
@@ -25,15 +25,20 @@ class Lobe:
         z = dr.fma(1 - v, 1 + stretched.z, -stretched.z)
         ring = dr.safe_sqrt(1 - z * z)
         facet = dr.normalize((Vector(ring * cosine, ring * sine, z) + stretched) * self._alpha)
-        leaving = 2 * dr.dot(self._view, facet) * facet - self._view
+        scattered = Vector(dr.sqrt(v) * cosine, dr.sqrt(v) * sine, dr.sqrt(1 - v))
+        leaving = dr.select(
+            self._matte, scattered, 2 * dr.dot(self._view, facet) * facet - self._view
+        )
         return sum(axis * share for axis, share in zip(self._axes, leaving, strict=True))
 
     def density(self, direction: Lanes) -> Lanes:
         """With which `sample` gives this direction, per steradian."""
-        halfway = self._local(direction) + self._view
+        leaving = self._local(direction)
+        halfway = leaving + self._view
         slope = dr.squared_norm(halfway * dr.rcp(self._alpha)) / dr.squared_norm(halfway)
         facets = dr.pi * self._alpha.x * self._alpha.y * dr.square(slope)
-        return dr.rcp(facets * 2 * (self._view.z + self._view_length))
+        mirrored = dr.rcp(facets * 2 * (self._view.z + self._view_length))
+        return dr.select(self._matte, dr.maximum(leaving.z, 1e-6) / dr.pi, mirrored)
 
     def weight(self, direction: Lanes) -> Lanes:
         """The RGB reflectance times the cosine, over `density`."""
@@ -42,7 +47,9 @@ class Lobe:
         hidden = leaving.z * self._view_length + view.z * dr.norm(leaving * self._alpha)
         unshadowed = leaving.z * (view.z + self._view_length) / hidden
         incidence = dr.safe_sqrt(0.5 + 0.5 * dr.dot(view, leaving))
-        return dr.select((view.z > 0) & (leaving.z > 0), self._fresnel(incidence) * unshadowed, 0)
+        mirrored = dr.select(view.z > 0, self._fresnel(incidence) * unshadowed, 0)
+        weight = dr.select(self._matte, self._surface.reflectance, mirrored)
+        return dr.select(leaving.z > 0, weight, 0)
 
     def _local(self, direction: Lanes) -> Lanes:
         return Vector(*(dr.dot(direction, axis) for axis in self._axes))
