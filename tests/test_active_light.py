@@ -86,19 +86,32 @@ def test_a_mirror_shows_the_longer_path_to_the_table():
     assert middle.mean() == pytest.approx((0.7 + 0.2 + np.hypot(0.173, 0.8)) / 2, abs=0.02)
 
 
+def corner_radiosity(point, wall_albedo, cell=0.01):
+    """The mean range that the table gives at `point`, beside a wall at x = 0.1, by finite elements."""
+    a, b = np.mgrid[-0.195:0.2:cell, 0.005:0.2:cell].reshape(2, -1)
+    wall = np.column_stack([np.full_like(a, 0.1), a, b])
+    a, b = np.mgrid[-0.245:0.1:cell, -0.245:0.25:cell].reshape(2, -1)
+    table = np.vstack([np.column_stack([a, b, 0 * a]), point])
+    apart = np.linalg.norm(wall[:, None] - table, axis=2)
+    form = wall[:, 2:] * (0.1 - table[:, 0]) / (np.pi * apart**4) * cell**2
+    to_wall, to_table = (np.linalg.norm(cells - (0, 0, 0.5), axis=1) for cells in (wall, table))
+    in_beam = abs(wall[:, 1]) < 0.5 * (0.5 - wall[:, 2])
+    # A tiny phase for each metre carries the mean path length along.
+    delay = lambda metres: np.exp(1e-3j * metres)  # noqa: E731
+    on_wall = in_beam * 0.1 / to_wall**3 * delay(to_wall)
+    on_table = lit = 0.5 / to_table**3 * delay(to_table)
+    for _ in range(4):
+        from_wall = wall_albedo * (on_wall + form * delay(apart) @ (TABLE.albedo * on_table))
+        on_table = lit + from_wall @ (form * delay(apart))
+    return (np.angle(on_table[-1]) / 1e-3 + to_table[-1]) / 2
+
+
 @pytest.mark.parametrize("column", [10, 80])
-def test_a_wall_throws_late_light_on_the_table_as_the_form_factor_says(column):
+def test_a_wall_throws_late_light_on_the_table_as_radiosity_says(column):
     wall = place(box(0.002, 0.4, 0.2), (0.101, 0, 0.1), finish="painted")
     image = trace(wall, pose=from_above(0.5), samples=256)
     excess = (measured_range(image) - ray_lengths(0.5))[40:50, column].mean()
-
-    source, point = np.array([0, 0, 0.5]), np.array([(column - EYE.cx) / 400, 0, 0])
-    y, z = np.mgrid[-0.199:0.2:0.002, 0.001:0.2:0.002].reshape(2, -1)
-    cells = np.column_stack([np.full_like(y, 0.1), y, z])
-    first, second = (np.linalg.norm(cells - end, axis=1) for end in (source, point))
-    wall_radiance = image.albedo[:, 105:].mean() * 0.1 / first**3 * (abs(y) < 0.5 * (0.5 - z))
-    bounced = wall_radiance * (0.1 - point[0]) * z / (np.pi * second**4) * 0.002**2
-    straight = np.linalg.norm(source - point)
-    once = bounced @ (first + second - straight) / 2 / (0.5 / straight**3 + bounced.sum())
-    # Light that goes table, wall, table comes on top of that.
-    assert once < excess < 1.6 * once
+    point = np.array([(column - EYE.cx) / 400, 0, 0])
+    expected = corner_radiosity(point, image.albedo[:, 105:].mean()) - np.hypot(point[0], 0.5)
+    assert expected > 0.001
+    assert excess == pytest.approx(expected, rel=0.15)
