@@ -13,6 +13,7 @@ from simgen.geometry import invert, rigid, transform
 from simgen.scene.body import make_body
 from simgen.scene.contact import Contacts, Surface
 from simgen.scene.settled import Pile
+from simgen.scene.spots import Plan
 from simgen.scene.statics import TABLE, Rejected, Support, stands
 
 
@@ -129,3 +130,16 @@ def test_a_body_deep_in_another_is_rejected():
     put(pile, box(40, 40, 10), (0, 0, 5))
     with pytest.raises(Rejected, match="ran into"):
         put(pile, box(20, 20, 10), (0, 0, 10))
+
+
+@pytest.mark.parametrize("lid_first", [True, False])
+@pytest.mark.parametrize(("x_mm", "buried"), [(0, True), (27, True), (33, False)])
+def test_a_part_more_than_half_under_another_is_buried(lid_first, x_mm, buried):
+    placed = [
+        (body, rigid(translation=np.divide(at_mm, 1000)) @ invert(body.T_body_object))
+        for body, at_mm in ((box(60, 50, 2), (0, 0, 20)), (box(20, 16, 10), (x_mm, 0, 5)))
+    ]
+    first, second = placed if lid_first else placed[::-1]
+    plan = Plan([body for body, _ in placed], 0.25)
+    plan.add(*first)
+    assert plan.buries(*second) == buried

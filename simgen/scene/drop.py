@@ -131,8 +131,8 @@ class _Table:
         T_world_body, supports = self.pile.settle(body, T_world_body)
         if np.hypot(*transform(T_world_body, body.hull)[:, :2].T).max() > self.work_radius:
             raise Rejected("left the work area")
-        if self.plan.hides_another(body, T_world_body):
-            raise Rejected("hid another part")
+        if self.plan.buries(body, T_world_body):
+            raise Rejected("hid another part or was hidden")
         return T_world_body, supports
 
 

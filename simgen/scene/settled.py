@@ -13,6 +13,8 @@ CLEARANCE = 2e-5
 TOUCHING = 1.1 * CLEARANCE
 # Contacts are gathered within this share of a body's radius, and no step goes farther.
 REACH = 0.02
+# Some contact must face this far upwards: a part pinched between walls would look afloat.
+LEAST_UPWARD = 0.45
 MOST_STEPS = 80
 STILL = 5e-7
 # Shifts, shortest first, that may free a mesh from what its convex pieces let it sink into.
@@ -102,7 +104,9 @@ class Pile:
             for by, contacts in near.items()
             if (touching := contacts.gaps < TOUCHING).any()
         ]
-        if not supports or precarious(body, T_world_body, supports):
+        if not any((s.contacts.normals[:, 2] > LEAST_UPWARD).any() for s in supports):
+            raise Rejected("hung between steep faces")
+        if precarious(body, T_world_body, supports):
             raise Rejected("stopped balanced on an edge")
         centres = [T[:3, 3] for T in (*self.poses, T_world_body)]
         if not stands([*self.bodies, body], centres, self._linked(supports)):

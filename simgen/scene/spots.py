@@ -11,7 +11,7 @@ from simgen.scene.body import Body
 CELLS = 100
 """From the centre to the edge."""
 LEAST_SHOWN = 0.5
-"""The share of each outline that no later part may cover."""
+"""The share of each outline that must stay in sight from above."""
 
 
 class Plan:
@@ -23,6 +23,7 @@ class Plan:
         self._cell = min(work_radius, ample) / CELLS
         self._distance = np.hypot(*np.mgrid[-CELLS : CELLS + 1, -CELLS : CELLS + 1])
         self._uppermost = np.full(self._distance.shape, -1)
+        self._levels = np.zeros(self._distance.shape)
         self._heights = np.zeros(self._distance.shape)
         self._areas: list[int] = []
 
@@ -33,7 +34,7 @@ class Plan:
         of it is over other parts. Where no place is so free, the freest is given.
         """
         half = int(np.ceil((body.radius + gap) / self._cell))
-        outline = self._outline([body.hull], rigid(rotation), half)
+        outline = self._outline(body, rigid(rotation), half)
         wide = cv2.distanceTransform(1 - outline, cv2.DIST_L2, 5) <= gap / self._cell
         outside = _count(np.pad(self._distance > CELLS, half, constant_values=True), outline)
         covered = _count(np.pad(self._heights > 0, half), wide)
@@ -44,32 +45,41 @@ class Plan:
 
     def highest_under(self, body: Body, T_world_body: np.ndarray) -> float:
         """The top of the tallest part under or just beside the body's outline."""
-        outline = cv2.dilate(self._outline([body.hull], T_world_body), np.ones((3, 3), np.uint8))
+        outline = cv2.dilate(self._outline(body, T_world_body), np.ones((3, 3), np.uint8))
         return float(self._heights[outline > 0].max(initial=0))
 
-    def hides_another(self, body: Body, T_world_body: np.ndarray) -> bool:
-        """Whether a body here would leave too little of some part in sight from above."""
-        rest = self._uppermost[self._outline(body.pieces, T_world_body) == 0]
-        shown = np.bincount(rest[rest >= 0], minlength=len(self._areas))
-        return bool((shown < LEAST_SHOWN * np.array(self._areas)).any())
+    def buries(self, body: Body, T_world_body: np.ndarray) -> bool:
+        """Whether a body here would leave too little of any part, or itself, in sight."""
+        levels = self._paint(body.pieces, T_world_body)
+        uppermost = np.where(levels > self._levels, len(self._areas), self._uppermost)
+        areas = np.array([*self._areas, np.count_nonzero(levels)])
+        shown = np.bincount(uppermost[uppermost >= 0], minlength=len(areas))
+        return bool((shown < LEAST_SHOWN * areas).any())
 
     def add(self, body: Body, T_world_body: np.ndarray) -> None:
-        outline = self._outline(body.pieces, T_world_body) > 0
-        self._uppermost[outline] = len(self._areas)
-        self._areas.append(int(outline.sum()))
+        levels = self._paint(body.pieces, T_world_body)
+        self._uppermost[levels > self._levels] = len(self._areas)
+        self._levels = np.maximum(self._levels, levels)
+        self._areas.append(int(np.count_nonzero(levels)))
         # Bores count as taken: nothing is aimed down one, where it would hardly show.
         top = transform(T_world_body, body.hull)[:, 2].max()
-        self._heights = np.maximum(self._heights, top * self._outline([body.hull], T_world_body))
+        self._heights = np.maximum(self._heights, top * self._outline(body, T_world_body))
 
-    def _outline(
+    def _outline(self, body: Body, T_world_body: np.ndarray, half: int = CELLS) -> np.ndarray:
+        """A mask of the body's convex hull from above."""
+        raised = rigid(translation=(0, 0, body.radius)) @ T_world_body
+        return (self._paint([body.hull], raised, half) > 0).astype(np.uint8)
+
+    def _paint(
         self, pieces: Iterable[np.ndarray], T_world_body: np.ndarray, half: int = CELLS
     ) -> np.ndarray:
-        """A mask of convex pieces from above, `half` cells each way from the origin."""
-        mask = np.zeros((2 * half + 1, 2 * half + 1), np.uint8)
-        for piece in pieces:
-            cells = np.rint(transform(T_world_body, piece)[:, :2] / self._cell) + half
-            cv2.fillConvexPoly(mask, cv2.convexHull(cells.astype(np.int32)), (1,))
-        return mask
+        """The mean height of the topmost convex piece, or 0, `half` cells round the origin."""
+        levels = np.zeros((2 * half + 1, 2 * half + 1))
+        posed = (transform(T_world_body, piece) for piece in pieces)
+        for points in sorted(posed, key=lambda points: points[:, 2].mean()):
+            cells = (np.rint(points[:, :2] / self._cell) + half).astype(np.int32)
+            cv2.fillConvexPoly(levels, cv2.convexHull(cells), (points[:, 2].mean(),))
+        return levels
 
 
 def _count(marked: np.ndarray, mask: np.ndarray) -> np.ndarray:
