@@ -1,6 +1,7 @@
 import re
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import cascadio
 import numpy as np
@@ -157,3 +158,8 @@ def test_processes_that_share_a_cache_agree(cache, monkeypatch):
     monkeypatch.setenv("SIMGEN_CACHE", str(cache / "another"))
     alone = as_bytes(load_model(nut))
     assert all(as_bytes(model) == alone for model in models)
+
+
+def test_a_flat_sheet_is_refused():
+    with pytest.raises(SimgenError, match=r"flat_sheet\.step is a flat sheet"):
+        load_model(Path(__file__).parent / "data" / "flat_sheet.step")

@@ -29,6 +29,8 @@ def load_model(path: Path) -> Model:
     check_file_type(path)
     corners, normals = read_step(path)
     mesh, kept = _weld(str(path), corners)
+    if np.linalg.matrix_rank(mesh.vertices - mesh.vertices.mean(axis=0), rtol=1e-6) < 3:
+        raise SimgenError(f"{path} is a flat sheet with no thickness. Export the part as a solid.")
     normals = normals[kept] / np.linalg.norm(normals[kept], axis=2, keepdims=True)
     # A surface has no normal at a singular point, such as a cone's tip, and the kernel's
     # substitute points anywhere.
