@@ -15,6 +15,8 @@ def _cameras() -> list[Row]:
             "name": profile.name,
             "technology": profile.technology,
             "size": f"{profile.intrinsics.width}×{profile.intrinsics.height}",
+            "rated_m": "{:.3g} to {:.3g}".format(*profile.rated_range),
+            "real_m": "{:.3g} to {:.3g}".format(*profile.limits),
             "description": profile.description,
         }
         for profile in map(load_profile, bundled_profiles())

@@ -22,27 +22,30 @@ def parse_yaml(source: Path | str) -> Any:
         raise SimgenError(f"{source} is not valid YAML: {reason}") from error
 
 
-def validate(kind: type[Settings], content: Any, origin: str) -> Settings:
-    """`content` as a `kind`, or an error that names `origin` and each faulty key."""
+def validate(kind: type[Settings], content: Any, origin: str, within: str = "") -> Settings:
+    """`content` as a `kind`, or an error that names `origin` and each faulty key.
+
+    `within` is the key under which `content` stands, if it is not the whole file.
+    """
     try:
         return kind.model_validate(content)
     except ValidationError as error:
-        faults = [_describe(kind, fault) for fault in error.errors()]
+        faults = [_describe(kind, fault, [within] if within else []) for fault in error.errors()]
         raise SimgenError(f"{origin}: " + "\n  ".join(faults)) from error
 
 
-def _describe(kind: type[BaseModel], fault: Any) -> str:
+def _describe(kind: type[BaseModel], fault: Any, outer: list[str]) -> str:
     location = fault["loc"]
     if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         *section, key = location
-        prefix = "".join(f"{name}." for name in section)
+        prefix = "".join(f"{name}." for name in (*outer, *section))
         return unknown_name("key", f"{prefix}{key}", [prefix + k for k in _keys(kind, section)])
-    key = ".".join(map(str, location)) or "the file"
+    key = ".".join(map(str, (*outer, *location))) or "the file"
     if fault["type"] == "value_error":
         return f"{key}: {fault['ctx']['error']}"
     if fault["type"] == "missing":
         return f"{key} is missing"
-    if fault["type"] == "model_type":
+    if fault["type"] in ("model_type", "dataclass_type"):
         return f"{key} should hold lines of `key: value`, not {fault['input']!r}"
     return f"{key}: {fault['msg']}, not {fault['input']!r}"
 
@@ -50,5 +53,8 @@ def _describe(kind: type[BaseModel], fault: Any) -> str:
 def _keys(kind: Any, section: list[str | int]) -> list[str]:
     """The keys that are allowed in a section."""
     for step in section:
-        kind = get_args(kind)[0] if isinstance(step, int) else kind.model_fields[step].annotation
+        if isinstance(step, str):
+            kind = kind.model_fields[step].annotation
+        while get_args(kind):  # a list of sections, or an optional one
+            kind = get_args(kind)[0]
     return list(getattr(kind, "model_fields", kind.__annotations__))

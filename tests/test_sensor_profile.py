@@ -68,7 +68,7 @@ def test_a_users_file_loads_and_is_frozen(tmp_path):
         ("[21, 15]", "[20, 15]", "odd"),
         ("[0.07, 0.5]", "[0.5, 0.07]", "nearest distance"),
         ("min_ms: 0.02", "min_ms: 50", "min_ms must not"),
-        ("passive_stereo", "sonar", "technology: .*passive_stereo"),
+        ("passive_stereo", "sonar", "unknown technology 'sonar'.*passive_stereo"),
         ("name: d405", "name: my camera", "name: "),
         ("name: d405", "name: [", "not valid YAML"),
     ],

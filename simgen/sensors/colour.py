@@ -9,7 +9,7 @@ from numba.extending import register_jitable
 
 from simgen.sensors.exposure import Exposure
 from simgen.sensors.kernel import kernel
-from simgen.sensors.profile import CameraProfile, ColourProcessing
+from simgen.sensors.profile import ColourCamera, ColourProcessing
 
 _LEVELS = 4095  # of linear light; the tone curve's steepest part still gets several to a grey level
 _PAD = 6  # even, which keeps the mosaic's phase
@@ -29,7 +29,7 @@ def tone_curve(colour: ColourProcessing) -> np.ndarray:
     )
 
 
-def ideal_colour(profile: CameraProfile, radiance: np.ndarray, exposure: Exposure) -> np.ndarray:
+def ideal_colour(profile: ColourCamera, radiance: np.ndarray, exposure: Exposure) -> np.ndarray:
     """(H, W, 3) uint8 RGB from radiance in cd/m², with exposure and the tone curve alone."""
     imager = profile.imager
     scale = _LEVELS * imager.sensitivity * exposure.time_ms * exposure.gain / imager.full_well
@@ -37,7 +37,7 @@ def ideal_colour(profile: CameraProfile, radiance: np.ndarray, exposure: Exposur
     return tone_curve(profile.colour)[levels]
 
 
-def develop(profile: CameraProfile, raw: np.ndarray, exposure: Exposure) -> np.ndarray:
+def develop(profile: ColourCamera, raw: np.ndarray, exposure: Exposure) -> np.ndarray:
     """(H, W, 3) uint8 RGB from an (H, W) uint16 RGGB mosaic."""
     imager, colour = profile.imager, profile.colour
     balance = _LEVELS / (2**imager.bits - 1) / np.array(imager.channel_response)

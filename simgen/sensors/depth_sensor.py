@@ -2,13 +2,27 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from simgen.geometry import Intrinsics
 from simgen.render.source import ActiveImage, ActiveView
+
+MIN_SIZE_PX = 16
+
+
+def _usable(k: Intrinsics) -> Intrinsics:
+    if min(k.width, k.height) < MIN_SIZE_PX:
+        raise ValueError(f"width and height must be at least {MIN_SIZE_PX}")
+    if min(k.fx, k.fy) <= 0 or not np.isfinite(astuple(k)).all():
+        raise ValueError("fx and fy must be positive, and every number finite")
+    return k
+
+
+UsableIntrinsics = Annotated[Intrinsics, AfterValidator(_usable)]
 
 
 class Section(BaseModel):
@@ -31,7 +45,7 @@ class Measurement:
 class DepthSensor(Section):
     """The sensor's frame is that of its depth image. Its axes are those of the colour camera."""
 
-    intrinsics: Intrinsics
+    intrinsics: UsableIntrinsics
     """Of the depth image, before it is registered to colour."""
     offset: tuple[float, float, float] = (0, 0, 0)
     """Where the sensor's frame lies in the colour camera's, in metres."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simgen.errors import SimgenError
-from simgen.sensors.profile import CameraProfile
+from simgen.sensors.profile import ColourCamera
 
 _METERED_ROWS = 120  # with as many columns in proportion: enough that a glint moves nothing
 _TOLERANCE = 1e-4
@@ -19,7 +19,7 @@ class Exposure:
 
 
 def choose_exposure(
-    profile: CameraProfile, radiance: np.ndarray, exposure_ms: float | None = None
+    profile: ColourCamera, radiance: np.ndarray, exposure_ms: float | None = None
 ) -> Exposure:
     """The exposure for (H, W, 3) radiance in cd/m². A time that is given is used with no gain.
 

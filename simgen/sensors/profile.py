@@ -1,14 +1,13 @@
 """Camera profiles: the numbers that describe one camera, read from YAML."""
 
-from dataclasses import astuple
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
+    InstanceOf,
     NonNegativeFloat,
     PositiveFloat,
     field_validator,
@@ -16,23 +15,29 @@ from pydantic import (
 )
 
 from simgen.errors import SimgenError, unknown_name
-from simgen.geometry import Intrinsics, rigid
+from simgen.geometry import rigid
+from simgen.sensors.depth_sensor import MIN_SIZE_PX, DepthSensor, Section, UsableIntrinsics
+from simgen.sensors.stereo_settings import Stereo
 from simgen.settings_file import parse_yaml, validate
 from simgen.storage import CAMERA_PROFILES
 
-MIN_SIZE_PX = 16
+MAX_DEPTH_COUNT = 65535  # cameras send depth as 16-bit counts of their unit
 
+# Imported when a profile asks for one, since they bring their compiled kernels with them.
+_SENSORS = {
+    "active_stereo": "simgen.sensors.active_stereo:ActiveStereo",
+    "structured_light": "simgen.sensors.structured_light:StructuredLight",
+    "time_of_flight": "simgen.sensors.time_of_flight:TimeOfFlight",
+}
+TECHNOLOGIES = ("passive_stereo", *_SENSORS)
+_COLOUR_KEYS = {"intrinsics", "imager", "exposure", "colour"}
+
+CameraName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Response = Annotated[float, Field(gt=0, le=1)]
-MatchCost = Annotated[int, Field(ge=0, le=100)]
-WindowSide = Annotated[int, Field(ge=3, le=31)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Imager(_Section):
+class Imager(Section):
     """A lens and a Bayer sensor. Charges are in electrons."""
 
     blur_px: Annotated[float, Field(ge=0, le=0.8)]
@@ -58,7 +63,7 @@ class Imager(_Section):
         )
 
 
-class AutoExposure(_Section):
+class AutoExposure(Section):
     """What the exposure control aims for, and its limits."""
 
     target: Annotated[float, Field(gt=0, lt=1)]
@@ -73,7 +78,7 @@ class AutoExposure(_Section):
         return self
 
 
-class ColourProcessing(_Section):
+class ColourProcessing(Section):
     """What the camera does to turn a mosaic into a picture."""
 
     gamma: Annotated[float, Field(gt=1, le=4)]
@@ -82,53 +87,21 @@ class ColourProcessing(_Section):
     sharpening: NonNegativeFloat
 
 
-class Stereo(_Section):
-    """The second eye and the matcher."""
+class CameraProfile(Section):
+    """What every camera has, and all that one without colour has. See docs/cameras.md."""
 
-    baseline: PositiveFloat
-    disparities: Annotated[int, Field(ge=8, le=128)]
-    subpixel_steps: Annotated[int, Field(ge=1, le=256)]
-    step_penalty: MatchCost
-    jump_penalty: MatchCost
-    uniqueness: MatchCost
-    left_right_px: Annotated[int, Field(ge=0, le=128)]
-    min_correlation: Annotated[float, Field(gt=0, lt=1)]
-    window_px: tuple[WindowSide, WindowSide]
-
-    @field_validator("window_px")
-    @classmethod
-    def _centred(cls, sides: tuple[int, int]) -> tuple[int, int]:
-        if not all(side % 2 for side in sides):
-            raise ValueError("both sides must be odd")
-        return sides
-
-
-class CameraProfile(_Section):
-    """One camera. docs/cameras.md explains the keys."""
-
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+    name: CameraName
     """Also names folders of the output."""
     description: str
-    technology: Literal["passive_stereo"]
-    intrinsics: Intrinsics
-    """Of the left eye, which is also the colour camera. Both eyes are rectified to it."""
-    depth_unit: PositiveFloat
+    technology: Literal["passive_stereo", "active_stereo", "structured_light", "time_of_flight"]
+    intrinsics: UsableIntrinsics
+    """Of the written images: the colour camera's, or else the sensor's."""
+    depth_unit: Annotated[float, Field(gt=0, le=0.1)]
     """Metres."""
     rated_range: tuple[PositiveFloat, PositiveFloat]
     """The nearest and farthest z that the maker recommends, in metres. Not a cut-off."""
-    imager: Imager
-    exposure: AutoExposure
-    colour: ColourProcessing
-    stereo: Stereo
-
-    @field_validator("intrinsics")
-    @classmethod
-    def _usable(cls, k: Intrinsics) -> Intrinsics:
-        if min(k.width, k.height) < MIN_SIZE_PX:
-            raise ValueError(f"width and height must be at least {MIN_SIZE_PX}")
-        if min(k.fx, k.fy) <= 0 or not np.isfinite(astuple(k)).all():
-            raise ValueError("fx and fy must be positive, and every number finite")
-        return k
+    sensor: InstanceOf[DepthSensor] | None = None
+    """The section that the file names after its technology. Passive stereo has none."""
 
     @field_validator("rated_range")
     @classmethod
@@ -139,24 +112,79 @@ class CameraProfile(_Section):
 
     @property
     def eyes(self) -> tuple[np.ndarray, ...]:
-        """`T_camera_eye` of each eye, left first."""
-        return rigid(), rigid(translation=(self.stereo.baseline, 0, 0))
+        """`T_camera_eye` of each eye that sees the room's light. They share `intrinsics`."""
+        return ()
 
     @property
-    def min_distance(self) -> float:
-        """The z, in metres, where the search ends. A match at the last disparity is no peak."""
-        return self.intrinsics.fx * self.stereo.baseline / (self.stereo.disparities - 2)
+    def T_camera_sensor(self) -> np.ndarray:
+        """Where depth is measured, before it is registered."""
+        return rigid(translation=self.sensor.offset) if self.sensor else rigid()
 
-    def at_resolution(self, width: int, height: int) -> "CameraProfile":
-        """The same view with fewer pixels, each of which gathers more light."""
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The nearest and farthest z of the sensor, in metres, at which it really gives depth."""
+        assert self.sensor
+        near, far = self.sensor.limits
+        return near, min(far, MAX_DEPTH_COUNT * self.depth_unit)
+
+    def at_resolution(self, width: int, height: int) -> Self:
+        """The same view with fewer pixels. A depth sensor shrinks by the same factors."""
         k = self.intrinsics
         if not (MIN_SIZE_PX <= width <= k.width and MIN_SIZE_PX <= height <= k.height):
             raise SimgenError(
                 f"the {self.name} cannot give {width}×{height} pixels. Choose a size from "
                 f"{MIN_SIZE_PX}×{MIN_SIZE_PX} to {k.width}×{k.height}"
             )
+        if (width, height) == (k.width, k.height):
+            return self
+        return self.model_copy(update=self._shrunk(width, height))
+
+    def _shrunk(self, width: int, height: int) -> dict[str, Any]:
+        assert self.sensor
+        sensor = self.sensor.at_resolution(width, height)
+        return {"intrinsics": sensor.intrinsics, "sensor": sensor}
+
+
+class ColourCamera(CameraProfile):
+    """A camera whose images are those of its colour imager."""
+
+    imager: Imager
+    exposure: AutoExposure
+    colour: ColourProcessing
+
+    @property
+    def eyes(self) -> tuple[np.ndarray, ...]:
+        return (rigid(),)
+
+    def _shrunk(self, width: int, height: int) -> dict[str, Any]:
+        k = self.intrinsics
         imager = self.imager.binned(k.width * k.height / (width * height))
-        return self.model_copy(update={"intrinsics": k.resized(width, height), "imager": imager})
+        changes: dict[str, Any] = {"intrinsics": k.resized(width, height), "imager": imager}
+        if self.sensor:
+            own = self.sensor.intrinsics
+            size = own.width * width / k.width, own.height * height / k.height
+            changes["sensor"] = self.sensor.at_resolution(
+                *(max(round(side), MIN_SIZE_PX) for side in size)
+            )
+        return changes
+
+
+class PassiveStereo(ColourCamera):
+    """Two colour imagers, rectified to `intrinsics`. The left one gives the picture."""
+
+    stereo: Stereo
+
+    @property
+    def eyes(self) -> tuple[np.ndarray, ...]:
+        return rigid(), rigid(translation=(self.stereo.baseline, 0, 0))
+
+    @property
+    def min_distance(self) -> float:
+        return self.stereo.nearest(self.intrinsics)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return self.min_distance, MAX_DEPTH_COUNT * self.depth_unit
 
 
 def bundled_profiles() -> list[str]:
@@ -172,4 +200,40 @@ def load_profile(name_or_path: str) -> CameraProfile:
     elif not path.suffix and not path.is_file():
         message = unknown_name("camera", name_or_path, bundled_profiles())
         raise SimgenError(f"{message}, or give the path of a profile")
-    return validate(CameraProfile, parse_yaml(path), f"the camera profile {path}")
+    content, origin = parse_yaml(path), f"the camera profile {path}"
+    technology = _technology(content, origin)
+    if technology == "passive_stereo":
+        return validate(PassiveStereo, content, origin)
+    kind = resolve_name(_SENSORS[technology])
+    sensor = validate(kind, content.pop(technology), origin, within=technology)
+    # Of the three, only a time-of-flight sensor gives a picture that can stand in for colour.
+    if technology != "time_of_flight" or _COLOUR_KEYS & content.keys():
+        return validate(ColourCamera, content | {"sensor": sensor}, origin)
+    if any(sensor.offset):
+        raise SimgenError(
+            f"{origin}: {technology}.offset is measured from the colour camera, and there is none. "
+            f"Leave it out, or add {', '.join(sorted(_COLOUR_KEYS))}"
+        )
+    content |= {"sensor": sensor, "intrinsics": sensor.intrinsics}
+    return validate(CameraProfile, content, origin)
+
+
+def _technology(content: Any, origin: str) -> str:
+    """The file's technology, once it is clear that the file has that section and no other."""
+    if not isinstance(content, dict):
+        raise SimgenError(f"{origin} should hold lines of `key: value`")
+    if "technology" not in content:
+        raise SimgenError(
+            f"{origin}: technology is missing. Choose from: {', '.join(TECHNOLOGIES)}"
+        )
+    technology = str(content["technology"])
+    if technology not in TECHNOLOGIES:
+        raise SimgenError(f"{origin}: {unknown_name('technology', technology, TECHNOLOGIES)}")
+    own = "stereo" if technology == "passive_stereo" else technology
+    found = sorted(content.keys() & {"sensor", "stereo", *_SENSORS})
+    if found != [own]:
+        raise SimgenError(
+            f"{origin}: the technology {technology} takes its settings from the one section "
+            f"`{own}:`, and the file has {', '.join(f'`{key}:`' for key in found) or 'none'}"
+        )
+    return technology
