@@ -17,7 +17,7 @@ from simgen.sensors.speckle import dot_slide
 
 MAX_DISPARITY = 250
 _SLIDE_SIZE = 2048
-_DOT_BLUR_PX = 0.5  # a pixel's own footprint, which the tracer leaves to the slide
+_DOT_BLUR_PX = 0.4  # a pixel's own footprint, which the tracer leaves to the slide
 _REFERENCE_LEVEL = 0.5  # of the full well, for the brightest dot when the reference is recorded
 
 

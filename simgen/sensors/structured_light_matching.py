@@ -20,7 +20,6 @@ _LEVEL_WINDOW = (5, 5)
 _CLIP = 20  # 81 products of two such numbers fit 16 bits
 _COUNTS_PER_DEVIATION = 8
 _LEAST_VARIANCE = 1.0  # counts²; a saturated or black patch has no pattern to amplify
-_LEAST_FLANK = 0.05  # of a correlation peak, so that its logarithm exists
 
 f32, i16 = np.float32, np.int16
 
@@ -116,7 +115,10 @@ def _locate(
     min_correlation: float,
     disparity: np.ndarray,
 ) -> None:
-    """Fit a Gaussian to each peak that is high enough. A parabola would favour whole pixels."""
+    """Fit a cosine to each peak that is high enough.
+
+    A parabola would favour whole pixels, and a Gaussian half pixels.
+    """
     for x in range(len(disparity)):
         at = winner[x]
         if not 0 < at < len(scores) - 1:
@@ -127,7 +129,7 @@ def _locate(
             continue
         before = scores[at - 1, x] / np.sqrt(own * stored_energy[x + at - 1])
         after = scores[at + 1, x] / np.sqrt(own * stored_energy[x + at + 1])
-        rise = np.log(peak / max(before, f32(_LEAST_FLANK)))
-        fall = np.log(peak / max(after, f32(_LEAST_FLANK)))
-        if abs(rise - fall) < 2 * (rise + fall):  # the summit is within a pixel
-            disparity[x] = last - at - (rise - fall) / (2 * (rise + fall))
+        cosine = (before + after) / (2 * peak)  # of the phase that one pixel turns through
+        if abs(cosine) < 1:
+            phase = np.arctan((after - before) / (2 * peak * np.sqrt(1 - cosine**2)))
+            disparity[x] = last - at - min(max(phase / np.arccos(cosine), -1), 1)
