@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Annotated
 
+import cv2
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
@@ -59,8 +60,6 @@ class MonoImager(Section):
 
         `rng` draws this frame's noise, and `unit_seed` the fixed pattern: give each eye its own.
         """
-        import cv2  # here, so that reading a profile stays light
-
         if image.signal.shape != (k.height, k.width) or not np.isfinite(image.signal).all():
             raise ValueError(f"the signal must be finite and of shape {k.height, k.width}")
         response = _response(k, self.vignetting, self.gain_pattern, unit_seed)

@@ -1,5 +1,6 @@
 """Slides of random dots, as depth cameras' projectors throw."""
 
+import cv2
 import numpy as np
 
 
@@ -15,8 +16,6 @@ def dot_slide(
     The slide is a grid of `cells` (across, down), of which `lit_share`, drawn at random, are lit.
     `blur_cells` is the standard deviation of the blur. Give each cell two texels or more.
     """
-    import cv2  # here, so that reading a profile stays light
-
     lit = (rng.random(cells[::-1]) < lit_share).astype(np.float32)
     sharp = cv2.resize(lit, (size, size), interpolation=cv2.INTER_AREA)
     across, down = (max(blur_cells * size / count, 1e-3) for count in cells)

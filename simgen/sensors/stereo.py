@@ -3,32 +3,53 @@
 import cv2
 import numpy as np
 
+from simgen.geometry import Intrinsics
 from simgen.sensors.kernel import kernel
 from simgen.sensors.matching import NO_MATCH, match
-from simgen.sensors.profile import CameraProfile, Stereo
-
-MAX_DEPTH_COUNT = 65535  # the camera sends depth as 16-bit counts of its unit
+from simgen.sensors.profile import MAX_DEPTH_COUNT, PassiveStereo
+from simgen.sensors.stereo_settings import Stereo
 
 _MEAN_PX = 7
 _CONTRAST_WINDOW = (7, 7)
 _LEAST_CONTRAST = 4.0  # squared slope of the texture; about what rounding to counts gives
 _MARGIN = 2  # pixels that the right eye's slope needs on each side
+_REGION_STEP_PX = 3  # a larger step in disparity parts two regions; an Ensenso N35's setting
 
 f32 = np.float32
 
 
-def stereo_depth(profile: CameraProfile, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """(H, W) float32 z of the left eye in metres, 0 for holes, from two uint16 mosaics."""
-    stereo = profile.stereo
+def stereo_depth(profile: PassiveStereo, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(H, W) float32 z of a passive camera's left eye in its depth unit's steps, 0 for holes."""
+    k, stereo = profile.intrinsics, profile.stereo
+    counts = np.rint(depth_table(stereo, k) / profile.depth_unit)
+    counts[counts > MAX_DEPTH_COUNT] = 0
+    return (counts * profile.depth_unit).astype(f32).take(disparity_steps(stereo, left, right))
+
+
+def disparity_steps(stereo: Stereo, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(H, W) int16 sub-pixel steps past the first disparity, 0 for holes.
+
+    The images are (H, W) uint16 counts of at most 12 bits: Bayer mosaics, or monochrome.
+    """
     (left_grey, left_texture), (right_grey, right_texture) = _prepare(left), _prepare(right)
     # The median removes lone mismatches and closes pinholes; the refinement tests what it gives.
     whole = cv2.medianBlur(match(left_grey, right_grey, stereo), 5)
     steps = _refine(left_texture, right_texture, whole, stereo)
-    return _depth_table(profile).take(steps)
+    if stereo.min_region_px:
+        cv2.filterSpeckles(steps, 0, stereo.min_region_px, _REGION_STEP_PX * stereo.subpixel_steps)
+    return steps
+
+
+def depth_table(stereo: Stereo, k: Intrinsics) -> np.ndarray:
+    """z in metres for each value of `disparity_steps`, and 0 outside the camera's limits."""
+    steps = np.arange(1, (stereo.disparities + 1) * stereo.subpixel_steps)
+    parallax_px = stereo.first_parallax_px + steps / stereo.subpixel_steps
+    z = k.fx * stereo.baseline / np.where(parallax_px > 0, parallax_px, -1)
+    return np.append(0, np.where((stereo.nearest(k) <= z) & (z <= stereo.farthest(k)), z, 0))
 
 
 def _prepare(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A mosaic's uint16 grey image, and its float32 texture: grey less its mean along the row.
+    """A raw image's uint16 grey image, and its float32 texture: grey less its mean along the row.
 
     Without the mean, a difference in brightness between the eyes does not read as a shift.
     """
@@ -40,7 +61,10 @@ def _prepare(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _filter(padded: np.ndarray, grey: np.ndarray, texture: np.ndarray) -> None:
-    """A 3×3 binomial filter gives R + 2G + B on every site of a Bayer mosaic."""
+    """A 3×3 binomial filter gives R + 2G + B on every site of a Bayer mosaic.
+
+    On a monochrome image it stands for the smoothing that rectification brings.
+    """
     height, width = grey.shape
     column, row = np.empty(padded.shape[1], np.uint16), np.empty(padded.shape[1] - 2, np.uint16)
     for y in range(height):
@@ -57,17 +81,8 @@ def _filter(padded: np.ndarray, grey: np.ndarray, texture: np.ndarray) -> None:
             texture[y, x] = f32(row[x + _MEAN_PX // 2]) - total * f32(1 / _MEAN_PX)
 
 
-def _depth_table(profile: CameraProfile) -> np.ndarray:
-    """The depth that the camera reports for each disparity, counted in sub-pixel steps."""
-    stereo = profile.stereo
-    disparity = np.arange(1, stereo.disparities * stereo.subpixel_steps + 1) / stereo.subpixel_steps
-    counts = np.rint(profile.intrinsics.fx * stereo.baseline / disparity / profile.depth_unit)
-    counts[(counts > MAX_DEPTH_COUNT) | (disparity > stereo.disparities - 2)] = 0
-    return np.append(0, counts * profile.depth_unit).astype(np.float32)
-
-
 def _refine(left: np.ndarray, right: np.ndarray, whole: np.ndarray, stereo: Stereo) -> np.ndarray:
-    """(H, W) uint16 disparities in sub-pixel steps from two textures, 0 where they disagree.
+    """(H, W) int16 disparities in sub-pixel steps from two textures, 0 where they disagree.
 
     Each pixel votes for the shift that would cancel its difference between the eyes, as in Lucas
     and Kanade's method. The vote's weight is the product of the two eyes' slopes. Their noise is
@@ -76,8 +91,8 @@ def _refine(left: np.ndarray, right: np.ndarray, whole: np.ndarray, stereo: Ster
     """
     slope = cv2.Sobel(left, -1, 1, 0, ksize=1, scale=0.5)
     contrast = cv2.sqrBoxFilter(slope, cv2.CV_32F, _CONTRAST_WINDOW)
-    weights, votes = _vote(left, right, slope, contrast, whole)
-    steps = np.empty(whole.shape, np.uint16)
+    weights, votes = _vote(left, right, slope, contrast, whole, stereo.first_disparity)
+    steps = np.empty(whole.shape, np.int16)
     across, down = (_taper(side) for side in stereo.window_px)
     _pool(whole, weights, votes, across, down, stereo.min_correlation, stereo.subpixel_steps, steps)
     return steps
@@ -91,14 +106,19 @@ def _taper(side: int) -> np.ndarray:
 
 @kernel
 def _vote(
-    left: np.ndarray, right: np.ndarray, slope: np.ndarray, contrast: np.ndarray, whole: np.ndarray
+    left: np.ndarray,
+    right: np.ndarray,
+    slope: np.ndarray,
+    contrast: np.ndarray,
+    whole: np.ndarray,
+    first: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's weight and weighted disparity, written over `slope` and `contrast`."""
     height, width = whole.shape
     for y in range(height):
         seen = right[y]
         for x in range(width):
-            at = x - np.int64(whole[y, x])
+            at = x - first - np.int64(whole[y, x])
             if whole[y, x] == NO_MATCH or at < _MARGIN or at >= width - _MARGIN:
                 slope[y, x] = contrast[y, x] = 0
                 continue
@@ -165,6 +185,7 @@ def _pool(
                 (weight[x] > f32(min_correlation))
                 & (abs(d - f32(whole[y, x])) < f32(1.5))
                 & (d > 0)
+                & (whole[y, x] != NO_MATCH)
             )
             steps[y, x] = np.int32(d * f32(subpixel_steps) + f32(0.5)) if passed else 0
             weight[x] = vote[x] = 0
