@@ -25,8 +25,8 @@ time_of_flight:
     blur_px: 0.6 # estimated
     vignetting: 0.5 # estimated
     speckle: 0.0 # LEDs have none
-    full_well: 90000 # electrons; fitted to a recalled repeatability of 8 mm on a white wall
-    read_noise: 25.0 # electrons; estimated
+    full_well: 75000 # electrons; fitted to a recalled repeatability of 8 mm on a white wall
+    read_noise: 15.0 # electrons; estimated
     gain_pattern: 0.01 # estimated
     bits: 16 # the driver
   shutter:

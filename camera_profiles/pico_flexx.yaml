@@ -40,7 +40,7 @@ time_of_flight:
   lateral_noise_px: 0.3 # fitted on a wall at 75°
   smoothing: {sharpness: 60} # Royale smooths adaptively, by a method that is not published; estimated
   confidence:
-    min_amplitude: 4 # estimated, for Royale's limit of 0.07 m on the noise
+    min_amplitude: 10 # where the noise, before smoothing, reaches Royale's limit of 0.07 m
     max_amplitude_mismatch: 0.3 # Royale's multipath test
     max_phase_mismatch: [[0, 0.202]] # Royale's 0.1 m between the two frequencies, in radians
   # Royale's flying-pixel figures, 0.018 at 1 m and 0.14 at 4.5 m, taken as gaps in metres.

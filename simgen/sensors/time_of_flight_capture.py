@@ -12,6 +12,8 @@ f32 = np.float32
 
 HIGHLIGHT_QUANTILE = 0.98
 METERING_STRIDE = 4
+DARK_CHARGE = 6
+"""In units of the read noise, which would else be clipped at zero and bias a dim pixel's range."""
 WANDER_CELL_PX = 6
 """Pixels this close look the same way, so the 3×3 smoothing does not average the error away."""
 
@@ -43,6 +45,9 @@ def capture(
         for whole, first, second in mixing
     ]
     time = _meter(sensor, light, image.albedo, illuminance_lux)
+    dark = DARK_CHARGE * sensor.imager.read_noise / (sensor.imager.sensitivity * time)
+    for one in light:
+        one += dark
     samples = [
         sensor.imager.expose(k, replace(image, signal=one), illuminance_lux, time, rng, unit_seed)
         for one in light

@@ -5,10 +5,10 @@ only that pair is traced for it, and the pair gives an amplitude and a share of 
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from simgen.sensors.depth_sensor import Section
 
@@ -39,6 +39,13 @@ class ContinuousWave(Section):
                 "as 80.32 and 60.24 are of 20.08"
             )
         return frequencies
+
+    @model_validator(mode="after")
+    def _readable(self) -> Self:
+        turns = np.unwrap(self.read(*self.pair(np.linspace(0, 1, 512))), period=1)
+        if np.diff(turns).min() <= 0:
+            raise ValueError("with these harmonics two ranges give one phase. Make them smaller")
+        return self
 
     @property
     def spans(self) -> np.ndarray:
