@@ -23,12 +23,18 @@ room:
 
 trajectories: [top_down, orbit_45]
 frames: 3         # for each path, spread over all of it
-distance: null    # otherwise the nearest that keeps every part in view, from 0.25
+distance: null    # otherwise the nearest that keeps every part in a D405's view, from 0.25
+robot: gofa       # or none, for distances that the arm cannot reach
 
-cameras: [d405]
-resolution: null  # such as [640, 360]; otherwise the camera's own
+cameras:          # a name or a profile's path is enough, as in [d405, xtion]
+  - camera: d405
+    name: null        # for its folders; otherwise the profile's
+    mount: [0, 0, 0]  # right, down and forward of the rig's origin
+    resolution: null  # otherwise the one below
+resolution: null  # such as [640, 360]; otherwise each camera's own
 sensor: real      # or ideal: exact depth, and colour without noise or blur
-exposure_ms: null # otherwise automatic
+exposure_ms: null # of the colour imagers; otherwise automatic
+raw: false        # keep the infrared or stereo images too
 
 engine: fast      # or blenderproc
 samples: null     # paths a pixel; otherwise the engine's default

@@ -1,6 +1,6 @@
 """The one typed description of a run, as a scene file gives it. docs/scenes.md has the keys."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,11 +9,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from simgen.assets.catalogue import entries
 from simgen.errors import SimgenError, unknown_name
 from simgen.formats.dataset import FORMATS
+from simgen.motion.paths import MAX_DISTANCE
 from simgen.motion.trajectory import TRAJECTORIES
 from simgen.render.engine import MAX_SAMPLES
 from simgen.scene.layouts import LAYOUTS
 from simgen.scene.materials import FINISHES, METALS
-from simgen.sensors.profile import bundled_profiles
+from simgen.sensors.profile import CameraName, bundled_profiles
 from simgen.settings_file import parse_yaml, validate
 from simgen.storage import SCENES
 
@@ -45,6 +46,7 @@ _Unique = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
 Integer = Annotated[int, BeforeValidator(_no_yes_or_no)]
 Number = Annotated[float, BeforeValidator(_no_yes_or_no)]
 Count = Annotated[Integer, Field(ge=1, le=100_000)]
+Offset = Annotated[Number, Field(ge=-1, le=1)]
 NameOrPath = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)]
 
 
@@ -67,6 +69,18 @@ class LayoutConfig(_Section):
         if self.layout == "single" and self.parts not in (None, 1):
             raise ValueError("the layout single has one part; use random for more")
         return self
+
+
+class CameraConfig(_Section):
+    camera: NameOrPath
+    name: CameraName | None = None
+    mount: tuple[Offset, Offset, Offset] = (0.0, 0.0, 0.0)
+    resolution: tuple[Integer, Integer] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"camera": value} if isinstance(value, str | Path) else value
 
 
 class TableConfig(_Section):
@@ -105,11 +119,13 @@ class Config(_Section):
         tuple[Annotated[str, _one_of("trajectory", TRAJECTORIES)], ...], _Listed, _Unique
     ] = ("top_down", "orbit_45")
     frames: Count | None = None
-    distance: Annotated[Number, Field(gt=0)] | None = None
-    cameras: Annotated[tuple[NameOrPath, ...], _Listed, _Unique] = ("d405",)
+    distance: Annotated[Number, Field(gt=0, le=MAX_DISTANCE)] | None = None
+    robot: Annotated[str, _one_of("robot", ("gofa", "none"))] = "gofa"
+    cameras: Annotated[tuple[CameraConfig, ...], _Listed, _Unique] = (CameraConfig(camera="d405"),)
     resolution: tuple[Integer, Integer] | None = None
     sensor: Annotated[str, _one_of("sensor", ("real", "ideal"))] = "real"
     exposure_ms: Annotated[Number, Field(gt=0, le=10_000)] | None = None
+    raw: bool = False
     engine: Annotated[str, _one_of("engine", ("fast", "blenderproc"))] = "fast"
     samples: Annotated[Integer, Field(ge=1, le=MAX_SAMPLES)] | None = None
     device: Annotated[str, _one_of("device", ("auto", "cpu"))] = "auto"
@@ -128,19 +144,25 @@ def load_config(scene: str | Path = "demo", overrides: Mapping[str, Any] | None 
     if not path.suffix and not path.is_file():
         raise SimgenError(f"{unknown_name('preset', str(scene), presets())}, or give a YAML file")
     content = parse_yaml(path)
-    stated = validate(Config, content, str(path))
-    settings = stated.model_dump()
-    for key in ("objects", "cameras"):
-        settings[key] = [_beside(path, name) for name in settings[key]]
+    settings = validate(Config, content, str(path)).model_dump()
+    settings["objects"] = [_beside(path, name) for name in settings["objects"]]
+    for entry in settings["cameras"]:
+        entry["camera"] = _beside(path, entry["camera"])
     for key, value in (overrides or {}).items():
         section, _, inner = key.partition(".")
         if not inner:
-            settings[key] = _picked_layouts(stated, value) if key == "layouts" else value
+            named = key in ("layouts", "cameras")
+            settings[key] = _picked(settings[key], key[:-1], value) if named else value
         elif isinstance(settings.get(section), dict):
             settings[section] = {**settings[section], inner: value}
         else:
             raise SimgenError(f"cannot set {key}: only table and room have keys of their own")
-    return validate(Config, settings, "in the options")
+    config = validate(Config, settings, "in the options")
+    if config.raw and "imd" not in config.formats:
+        raise SimgenError("raw images are stored only in the format imd. Add it, or set raw=false")
+    if config.raw and config.sensor == "ideal":
+        raise SimgenError("the ideal sensor has no raw images. Use the real one, or set raw=false")
+    return config
 
 
 def _beside(scene_file: Path, name: str) -> str:
@@ -151,13 +173,13 @@ def _beside(scene_file: Path, name: str) -> str:
     return str(path.absolute()) if is_path else name
 
 
-def _picked_layouts(stated: Config, chosen: Any) -> Any:
-    """Layouts that are chosen by name keep what the scene file says about them."""
+def _picked(stated: Sequence[dict[str, Any]], kind: str, chosen: Any) -> Any:
+    """Layouts and cameras that are chosen by name keep what the scene file says about them."""
     names = [chosen] if isinstance(chosen, str) else chosen
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         return chosen
     return [
         entry
         for name in dict.fromkeys(names)
-        for entry in [e for e in stated.layouts if e.layout == name] or [name]
+        for entry in [e for e in stated if name in (e[kind], e.get("name"))] or [name]
     ]

@@ -1,6 +1,7 @@
 """One labelled image and the video that it belongs to: what the formats store."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -49,19 +50,30 @@ class Labels:
 
 
 @dataclass(frozen=True, eq=False)
+class RawImage:
+    """One of the images from which a camera works out its depth."""
+
+    pixels: np.ndarray
+    """(H, W) uint8 or uint16 counts, or (H, W, 3) uint8 RGB."""
+    intrinsics: Intrinsics
+    T_camera_eye: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
     index: int
     """From 0 within its video."""
     time_s: float
     T_world_camera: np.ndarray
-    joints: np.ndarray
-    """(6,) the arm's joint angles."""
-    exposure_ms: float
+    joints: np.ndarray | None
+    """(6,) the arm's joint angles, if there is one."""
+    exposure_ms: float | None
     colour: np.ndarray
     """(H, W, 3) uint8 RGB."""
     depth: np.ndarray
     """(H, W) float32: the camera's z in metres, aligned with `colour`; 0 where it has none."""
     labels: Labels
+    raw: Mapping[str, RawImage] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +89,7 @@ class Video:
     trajectory: str
     camera: str
     intrinsics: Intrinsics
-    robot: str
-    T_world_base: np.ndarray
-    T_flange_camera: np.ndarray
+    robot: str | None
+    T_world_base: np.ndarray | None
+    T_flange_camera: np.ndarray | None
     frame_count: int

@@ -38,6 +38,13 @@ def look_at(eye: ArrayLike, target: ArrayLike, up: ArrayLike = (0, 0, 1)) -> np.
     return rigid(axes / np.linalg.norm(axes, axis=0), eye)
 
 
+def convex_corners(points: np.ndarray) -> np.ndarray:
+    """Those of the points (N, 3) that span their convex hull, which may be flat."""
+    from scipy.spatial import ConvexHull  # here, so that reading a config stays quick
+
+    return points[ConvexHull(points, qhull_options="QJ").vertices]
+
+
 @dataclass(frozen=True)
 class Intrinsics:
     """A pinhole camera without distortion, in pixels."""

@@ -3,12 +3,17 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
 
 from simgen.assets.catalogue import ObjectSource
-from simgen.config import Config, LayoutConfig
+from simgen.config import CameraConfig, Config, LayoutConfig
 from simgen.errors import SimgenError
 from simgen.frame import Video
+from simgen.geometry import convex_corners
+from simgen.motion.clearance import check_sight
 from simgen.motion.trajectory import Trajectory, plan_trajectory
 from simgen.scene.layouts import Stock
 from simgen.scene.room import Room, make_room
@@ -18,37 +23,70 @@ from simgen.seeds import stream
 from simgen.sensors.profile import CameraProfile, load_profile
 
 
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """One of the rig's cameras."""
+
+    profile: CameraProfile
+    mount: tuple[float, float, float]
+    """Its place in the rig's frame, whose axes it shares."""
+
+
 @dataclass(frozen=True)
 class Take:
     """A video, and what it takes to record it."""
 
     video: Video
     trajectory: Trajectory
-    profile: CameraProfile
+    camera: Camera
+
+    @property
+    def profile(self) -> CameraProfile:
+        return self.camera.profile
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ScenePlan:
-    name: str
+    number: int
+    layout: str
     scene: Scene
-    takes: tuple[Take, ...]
+    hull: np.ndarray
+    """(N, 3) world corners of the convex hull of all the parts."""
+    takes: tuple[Take, ...] = ()
+    """Path after path, and within each, camera after camera."""
+
+    @property
+    def name(self) -> str:
+        return _scene_name(self.number, self.layout)
 
 
 def plan_room(config: Config) -> tuple[Table, Room]:
     """All of a run's scenes stand on one table in one room."""
     table = Table(config.table.length, config.table.width, config.table.albedo, config.seed)
-    rng = stream(config.seed, "room")
-    return table, make_room(rng, table, config.room.illuminance_lux, config.room.lamps)
+    rng, room = stream(config.seed, "room"), config.room
+    return table, make_room(rng, table, room.illuminance_lux, room.lamps, config.distance or 0)
 
 
-def plan_cameras(config: Config) -> list[CameraProfile]:
-    profiles = [load_profile(camera) for camera in config.cameras]
-    name, uses = Counter(profile.name.lower() for profile in profiles).most_common(1)[0]
+def plan_cameras(config: Config) -> list[Camera]:
+    cameras = [_camera(entry, config) for entry in config.cameras]
+    name, uses = Counter(camera.profile.name.lower() for camera in cameras).most_common(1)[0]
     if uses > 1:
-        raise SimgenError(f"{uses} cameras are called {name!r}. Give each profile its own name.")
-    if config.resolution:
-        return [profile.at_resolution(*config.resolution) for profile in profiles]
-    return profiles
+        raise SimgenError(f"{uses} cameras are called {name!r}. Give each its own `name`.")
+    return cameras
+
+
+def _camera(entry: CameraConfig, config: Config) -> Camera:
+    profile = load_profile(entry.camera)
+    if entry.name:
+        profile = profile.model_copy(update={"name": entry.name})
+    if resolution := entry.resolution or config.resolution:
+        profile = profile.at_resolution(*resolution)
+    return Camera(profile, entry.mount)
+
+
+def visible_eyes(config: Config, profile: CameraProfile) -> tuple[np.ndarray, ...]:
+    """`T_camera_eye` of each image that an engine must render in the room's light."""
+    return profile.eyes if config.sensor == "real" else (np.eye(4),)
 
 
 def scene_layouts(config: Config) -> list[LayoutConfig]:
@@ -59,47 +97,64 @@ def scene_layouts(config: Config) -> list[LayoutConfig]:
 
 
 def plan_scenes(
-    config: Config, sources: Sequence[ObjectSource], profiles: Sequence[CameraProfile]
+    config: Config, sources: Sequence[ObjectSource], cameras: Sequence[Camera]
 ) -> Iterator[ScenePlan]:
     stock = Stock(sources, config.seed, config.metal, config.finish)
     table, room = plan_room(config)
     occurrences: Counter[str] = Counter()
     for number, entry in enumerate(scene_layouts(config)):
-        layout, name = entry.layout, f"{number:06d}_{entry.layout}"
+        layout = entry.layout
         try:
             parts = stock.arrange(
                 layout, occurrences[layout], entry.parts, config.table.work_radius
             )
             scene = Scene(parts, table, room)
-            takes = tuple(
-                take
-                for profile in profiles
-                for take in _takes(config, scene, number, name, layout, profile)
-            )
+            plan = ScenePlan(number, layout, scene, convex_corners(scene.outline))
+            plan = replace(plan, takes=tuple(_takes(config, plan, cameras)))
         except SimgenError as error:
-            raise SimgenError(f"scene {name}: {error}") from error
+            raise SimgenError(f"scene {_scene_name(number, layout)}: {error}") from error
         occurrences[layout] += 1
-        yield ScenePlan(name, scene, takes)
+        yield plan
 
 
-def _takes(
-    config: Config, scene: Scene, number: int, name: str, layout: str, profile: CameraProfile
-) -> Iterator[Take]:
+def replan(config: Config, plan: ScenePlan, cameras: Sequence[Camera]) -> ScenePlan:
+    """The same parts, with the room, paths and cameras of another config."""
+    plan = replace(plan, scene=replace(plan.scene, room=plan_room(config)[1]))
+    return replace(plan, takes=tuple(_takes(config, plan, cameras)))
+
+
+def _scene_name(number: int, layout: str) -> str:
+    return f"{number:06d}_{layout}"
+
+
+@cache
+def _paper_camera() -> CameraProfile:
+    """Paths are framed for it whatever the rig holds, so that no camera changes another's."""
+    return load_profile("d405")
+
+
+def _takes(config: Config, plan: ScenePlan, cameras: Sequence[Camera]) -> Iterator[Take]:
+    framed_for = _paper_camera().intrinsics, _paper_camera().eyes
     for index, path in enumerate(config.trajectories):
-        trajectory = plan_trajectory(
-            path, scene.outline, profile.intrinsics, profile.eyes, config.frames, config.distance
+        rig = plan_trajectory(
+            path, plan.hull, *framed_for, config.frames, config.distance, config.robot != "none"
         )
-        video = Video(
-            number=number * len(config.trajectories) + index,
-            scene=name,
-            layout=layout,
-            parts=scene.parts,
-            trajectory=path,
-            camera=profile.name,
-            intrinsics=profile.intrinsics,
-            robot=trajectory.robot,
-            T_world_base=trajectory.T_world_base,
-            T_flange_camera=trajectory.T_flange_camera,
-            frame_count=len(trajectory.times_s),
-        )
-        yield Take(video, trajectory, profile)
+        for camera in cameras:
+            trajectory, profile = rig.mounted(camera.mount), camera.profile
+            eyes = np.array([*profile.eyes, profile.T_camera_sensor])
+            places = (trajectory.T_world_camera[:, None] @ eyes)[..., :3, 3].reshape(-1, 3)
+            check_sight(f"the {profile.name} on {path}", places, plan.hull, plan.scene.room)
+            video = Video(
+                number=plan.number * len(config.trajectories) + index,
+                scene=plan.name,
+                layout=plan.layout,
+                parts=plan.scene.parts,
+                trajectory=path,
+                camera=profile.name,
+                intrinsics=profile.intrinsics,
+                robot=trajectory.robot,
+                T_world_base=trajectory.T_world_base,
+                T_flange_camera=trajectory.T_flange_camera,
+                frame_count=len(trajectory.times_s),
+            )
+            yield Take(video, trajectory, camera)

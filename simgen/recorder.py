@@ -13,14 +13,17 @@ import numpy as np
 from simgen.config import Config
 from simgen.formats.dataset import Dataset, VideoWriter
 from simgen.frame import Frame, Labels
-from simgen.plan import ScenePlan, Take
+from simgen.plan import ScenePlan, Take, visible_eyes
+from simgen.render.active import ActiveLight
 from simgen.render.blender.engine import BlenderEngine
 from simgen.render.engine import Engine
 from simgen.render.fast.engine import FastEngine
 from simgen.render.labels import Labeller
+from simgen.render.source import ActiveImage
 from simgen.report.preview import MAX_ROWS, preview_row
 from simgen.seeds import draw_seed, stream
-from simgen.sensors.camera import capture, ideal_capture
+from simgen.sensors.camera import Capture, capture, ideal_capture
+from simgen.sensors.motion_blur import Motion
 
 _THREADS = min(os.cpu_count() or 1, 4)
 
@@ -41,33 +44,48 @@ class Tally:
         self.seconds.update({stage: time.perf_counter() - start})
 
 
+@dataclass(frozen=True, eq=False)
+class _Sight:
+    """What reaches a camera in one frame, and what is really there."""
+
+    radiance: list[np.ndarray]
+    active: list[ActiveImage]
+    labels: Labels
+
+
 class Recorder:
     def __init__(self, config: Config, dataset: Dataset, on_frame: Callable[[], object]) -> None:
         self._config, self._dataset, self._on_frame = config, dataset, on_frame
-        engine_class = FastEngine if config.engine == "fast" else BlenderEngine
-        self._engine: Engine = engine_class(config.samples)
+        self._engine: Engine | None = None
         self._pool = ThreadPoolExecutor(_THREADS)
         self.tally = Tally(Counter(), Counter())
         self.preview_rows: list[np.ndarray] = []
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
-        self._engine.close()
+        if self._engine:
+            self._engine.close()
 
-    def record(self, plan: ScenePlan, probe: np.ndarray) -> None:
+    def record(self, plan: ScenePlan, probe: np.ndarray | None) -> None:
+        """`probe` is the room's light, or None if no camera sees it."""
+        config = self._config
         with self.tally.timing("scene set-up"):
-            self._engine.load(plan.scene, probe, draw_seed(self._config.seed, "light", plan.name))
+            if probe is not None:
+                engine_class = FastEngine if config.engine == "fast" else BlenderEngine
+                self._engine = self._engine or engine_class(config.samples)
+                self._engine.load(plan.scene, probe, draw_seed(config.seed, "light", plan.name))
+            traced = config.sensor == "real" and any(take.profile.sensor for take in plan.takes)
+            tracer = ActiveLight(plan.scene, config.samples) if traced else None
             labeller = Labeller(plan.scene)
         for take in plan.takes:
             writer = self._dataset.video(take.video)
             pending: deque[Future[tuple[Frame, Tally]]] = deque()
             for index, T_world_camera in enumerate(take.trajectory.T_world_camera):
-                radiance = self._render(take, index)
+                radiance, active = self._render(take, index), self._trace(tracer, take, index)
                 with self.tally.timing("labels"):
                     labels = labeller.label(take.profile.intrinsics, T_world_camera)
-                pending.append(
-                    self._pool.submit(self._store, take, index, radiance, labels, writer)
-                )
+                sight = _Sight(radiance, active, labels)
+                pending.append(self._pool.submit(self._store, take, index, sight, writer))
                 while pending and (len(pending) > _THREADS or pending[0].done()):
                     self._count(take, *pending.popleft().result())
             for future in pending:
@@ -75,37 +93,62 @@ class Recorder:
             writer.close()
 
     def _render(self, take: Take, index: int) -> list[np.ndarray]:
-        eyes = take.profile.eyes if self._config.sensor == "real" else take.profile.eyes[:1]
+        eyes = visible_eyes(self._config, take.profile)
+        if not eyes:
+            return []
+        assert self._engine
         poses = [take.trajectory.T_world_camera[index] @ T_camera_eye for T_camera_eye in eyes]
         seed = draw_seed(self._config.seed, "paths", *_identity(take), index)
         with self.tally.timing("light"):
             return self._engine.render(take.profile.intrinsics, poses, seed)
 
+    def _trace(self, tracer: ActiveLight | None, take: Take, index: int) -> list[ActiveImage]:
+        if not (tracer and take.profile.sensor):
+            return []
+        T_world_sensor = take.trajectory.T_world_camera[index] @ take.profile.T_camera_sensor
+        purpose = (self._config.seed, "own light", *_identity(take), index)
+        with self.tally.timing("own light"):
+            views = take.profile.sensor.views(self._unit_seed(take))
+            return [
+                tracer.trace(view, T_world_sensor, draw_seed(*purpose, number))
+                for number, view in enumerate(views)
+            ]
+
+    def _unit_seed(self, take: Take) -> int:
+        return draw_seed(self._config.seed, "unit", take.profile.name)
+
+    def _capture(self, take: Take, index: int, sight: _Sight) -> Capture:
+        config, depth = self._config, sight.labels.depth
+        if config.sensor == "ideal":
+            return ideal_capture(take.profile, sight.radiance[0], depth, config.exposure_ms)
+        return capture(
+            take.profile,
+            sight.radiance,
+            stream(config.seed, "noise", *_identity(take), index),
+            self._unit_seed(take),
+            config.exposure_ms,
+            active=sight.active,
+            illuminance_lux=config.room.illuminance_lux,
+            motion=Motion(take.trajectory.velocities[index], depth),
+            keep_raw=config.raw,
+        )
+
     def _store(
-        self,
-        take: Take,
-        index: int,
-        radiance: list[np.ndarray],
-        labels: Labels,
-        writer: VideoWriter,
+        self, take: Take, index: int, sight: _Sight, writer: VideoWriter
     ) -> tuple[Frame, Tally]:
-        config, trajectory, tally = self._config, take.trajectory, Tally(Counter(), Counter())
+        trajectory, labels, tally = take.trajectory, sight.labels, Tally(Counter(), Counter())
         with tally.timing("camera"):
-            if config.sensor == "ideal":
-                shot = ideal_capture(take.profile, radiance[0], labels.depth, config.exposure_ms)
-            else:
-                rng = stream(config.seed, "noise", *_identity(take), index)
-                unit = draw_seed(config.seed, "unit", take.profile.name)
-                shot = capture(take.profile, radiance, rng, unit, config.exposure_ms)
+            shot = self._capture(take, index, sight)
         frame = Frame(
             index=index,
             time_s=float(trajectory.times_s[index]),
             T_world_camera=trajectory.T_world_camera[index],
-            joints=trajectory.joints[index],
+            joints=None if trajectory.joints is None else trajectory.joints[index],
             exposure_ms=shot.exposure_ms,
             colour=shot.colour,
             depth=shot.depth,
             labels=labels,
+            raw=shot.raw,
         )
         with tally.timing("files"):
             writer.write(frame)

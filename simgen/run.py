@@ -1,5 +1,6 @@
 """Generate a dataset, from a scene file to a finished folder."""
 
+import logging
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +13,10 @@ from tqdm import tqdm
 
 from simgen.assets.catalogue import find_objects
 from simgen.config import Config, load_config
+from simgen.coverage import check_coverage
 from simgen.errors import SimgenError
 from simgen.formats.dataset import Dataset
-from simgen.plan import ScenePlan, plan_cameras, plan_room, plan_scenes, scene_layouts
+from simgen.plan import ScenePlan, plan_cameras, plan_room, plan_scenes, scene_layouts, visible_eyes
 from simgen.render.probe import room_probe
 from simgen.report.preview import write_preview
 from simgen.system import check_system
@@ -35,6 +37,8 @@ class Summary:
     seconds: float
     seconds_by_stage: dict[str, float]
     """Stages overlap, so these sum to more than `seconds`."""
+    warnings: tuple[str, ...]
+    """About parts that a camera misses. They were also logged before rendering began."""
 
 
 def generate(
@@ -49,18 +53,22 @@ def generate(
 
 def run(config: Config, out: Path, progress: bool = True) -> Summary:
     start = time.perf_counter()
-    sources, profiles = find_objects(config.objects), plan_cameras(config)
+    sources, cameras = find_objects(config.objects), plan_cameras(config)
     _check_unused(out)
     check_system()
     with ThreadPoolExecutor(1) as background:
-        lighting = background.submit(room_probe, plan_room(config)[1])
-        planning = plan_scenes(config, sources, profiles)
+        lit = any(visible_eyes(config, camera.profile) for camera in cameras)
+        lighting = background.submit(room_probe, plan_room(config)[1]) if lit else None
+        planning = plan_scenes(config, sources, cameras)
         scenes = len(scene_layouts(config))
         plans = list(tqdm(planning, "Dropping parts", scenes, unit="scene", disable=not progress))
+        warnings = check_coverage(config, plans)
+        for warning in warnings:
+            logging.getLogger("simgen").warning("Warning: %s", warning)
         # Importing the engines starts LLVM, so it has to follow the check of the system.
         from simgen.recorder import Recorder
 
-        probe = lighting.result()
+        probe = lighting.result() if lighting else None
     planned = time.perf_counter()
 
     videos = [take.video for plan in plans for take in plan.takes]
@@ -88,6 +96,7 @@ def run(config: Config, out: Path, progress: bool = True) -> Summary:
         valid_depth_on_parts=pixels["with_depth"] / max(pixels["on_parts"], 1),
         seconds=time.perf_counter() - start,
         seconds_by_stage={"room and dropping": planned - start, **recorder.tally.seconds},
+        warnings=tuple(warnings),
     )
 
 

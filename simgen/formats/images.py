@@ -43,6 +43,13 @@ class FrameImages:
     def save_instances(self, path: Path) -> None:
         path.write_bytes(png.encode(self.frame.labels.instances))
 
+    def save_raw(self, path: Path, name: str) -> None:
+        pixels = self.frame.raw[name].pixels
+        if pixels is self.frame.colour:
+            self.save_colour(path)
+        else:
+            path.write_bytes(png.encode(pixels))
+
     def save_visible_mask(self, path: Path, part: int) -> None:
         self._save_mask(self.visible_crop, path, part)
 

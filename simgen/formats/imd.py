@@ -20,7 +20,7 @@ from simgen.formats.files import (
     write_matrix,
 )
 from simgen.formats.images import FINE_DEPTH_STEP_MM, FrameImages
-from simgen.frame import Frame, Video
+from simgen.frame import Frame, RawImage, Video
 
 _VIDEO_FOLDERS = ("rgb", "jpeg", "depth", "depth_fine", "depth_clean", "instances", "frames")
 
@@ -51,6 +51,7 @@ class _ImdVideo:
         self._sequences = [self._start_sequence(part) for part in range(len(video.parts))]
         self._davis: davis.DavisVideo | None = None
         self._unannotated: list[str] = []  # frames that came before the first
+        self._raw: dict[str, Any] = {}
 
     def _start_sequence(self, part: int) -> Path:
         """Make one part's YCBInEOAT folder."""
@@ -72,6 +73,10 @@ class _ImdVideo:
             self._davis = davis.DavisVideo(
                 self._root / "davis", self._name, folder / "jpeg", frame.labels
             )
+            self._raw = {name: _describe_raw(image) for name, image in frame.raw.items()}
+        for name in frame.raw:
+            (folder / "raw" / name).mkdir(parents=True, exist_ok=True)
+            images.save_raw(folder / f"raw/{name}/{stem}.png", name)
         images.save_colour(folder / f"rgb/{stem}.png")
         images.save_jpeg(folder / f"jpeg/{stem}.jpg")
         images.save_depth(folder / f"depth/{stem}.png", step_mm=1)
@@ -101,6 +106,7 @@ class _ImdVideo:
             "robot": video.robot,
             "T_world_base": video.T_world_base,
             "T_flange_camera": video.T_flange_camera,
+            "raw": self._raw,
             "parts": [self._describe_part(part, self._davis) for part in range(len(video.parts))],
         }
         write_json(self._folder / "video.json", description)
@@ -122,6 +128,10 @@ class _ImdVideo:
 
 def _mesh_path(root: Path, obj_id: int) -> Path:
     return root / "models" / f"{models.model_stem(obj_id)}.obj"
+
+
+def _describe_raw(image: RawImage) -> dict[str, Any]:
+    return {"intrinsics": dataclasses.asdict(image.intrinsics), "T_camera_eye": image.T_camera_eye}
 
 
 def _describe_frame(frame: Frame) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from simgen.geometry import look_at, rigid
 
 PAPER_FRAMES = 200
+MAX_DISTANCE = 10
 _SQUARE_SIDE = 0.10
 _RAMP_S = 0.2  # from rest to full speed, and back
 

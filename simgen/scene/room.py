@@ -10,6 +10,9 @@ from simgen.scene.table import Table
 FLOOR = -0.85
 PROBE_POINT = (0.0, 0.0, 0.1)
 """Where the room's light is recorded."""
+ROOMY_UP_TO = 1.5
+"""The room grows for a camera that is further from the parts than this."""
+_FITTINGS_AND_RIG = 1.2  # furniture and lamps stand out by up to 0.72 m
 
 Triple = tuple[float, float, float]
 _PAINTS: tuple[Triple, ...] = (
@@ -45,10 +48,20 @@ class Room:
     """On the empty table."""
 
 
-def make_room(rng: np.random.Generator, table: Table, illuminance_lux: float, lamps: bool) -> Room:
+def make_room(
+    rng: np.random.Generator,
+    table: Table,
+    illuminance_lux: float,
+    lamps: bool,
+    distance: float = 0,
+) -> Room:
+    """A room with space for a camera at `distance` from the parts, above them or at 45°."""
     half = np.array([table.length, table.width]) / 2
     near = half + rng.uniform(1.3, 2.4, (2, 2))  # [low or high side, axis]
     ceiling = FLOOR + rng.uniform(3.0, 3.7)
+    if distance > ROOMY_UP_TO:
+        near = np.maximum(near, half.min() + distance * 0.5**0.5 + _FITTINGS_AND_RIG)
+        ceiling = max(ceiling, distance + _FITTINGS_AND_RIG)
     paint = _tinted(rng, rng.uniform(0.55, 0.75))
     low, high = (-near[0, 0], -near[0, 1]), (near[1, 0], near[1, 1])
     boxes = [

@@ -17,6 +17,10 @@ _NOISE_LIKE = 2.0  # detail of this many standard deviations of noise is half ta
 
 f32 = np.float32
 
+_LUMINANCE = np.array([0.2126, 0.7152, 0.0722], f32)
+_MIDDLE_GREY = 0.18
+_SRGB = ColourProcessing(gamma=2.4, toe=0.055, denoising=0, sharpening=0)
+
 
 def tone_curve(colour: ColourProcessing) -> np.ndarray:
     """(_LEVELS + 1,) uint8: a power law with a straight toe, the family of sRGB and BT.709."""
@@ -35,6 +39,14 @@ def ideal_colour(profile: ColourCamera, radiance: np.ndarray, exposure: Exposure
     scale = _LEVELS * imager.sensitivity * exposure.time_ms * exposure.gain / imager.full_well
     levels = np.clip(radiance * f32(scale) + f32(0.5), 0, _LEVELS).astype(np.uint16)
     return tone_curve(profile.colour)[levels]
+
+
+def ideal_grey(radiance: np.ndarray) -> np.ndarray:
+    """(H, W, 3) uint8 with equal channels: luminance, with its mean at middle grey."""
+    luminance = np.maximum(radiance @ _LUMINANCE, f32(0))
+    level = luminance * (_MIDDLE_GREY * _LEVELS / (luminance.mean() or 1))
+    levels = np.minimum(level + f32(0.5), _LEVELS).astype(np.uint16)
+    return cv2.cvtColor(tone_curve(_SRGB)[levels], cv2.COLOR_GRAY2RGB)
 
 
 def develop(profile: ColourCamera, raw: np.ndarray, exposure: Exposure) -> np.ndarray:

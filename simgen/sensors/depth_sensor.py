@@ -36,7 +36,10 @@ class Measurement:
     depth: np.ndarray
     """(H, W) float32 z in the sensor's frame, in metres, not yet in the depth unit; 0 for holes."""
     raw: Mapping[str, np.ndarray]
-    """What the imagers saw, by a name that suits a folder: (H, W) uint8 or uint16."""
+    """What the imagers saw, by a name that suits a folder: (H, W) uint8 or uint16.
+
+    There is one for each view, in their order, or any number from a sensor's only view.
+    """
     exposure_ms: float
     intensity: np.ndarray | None = None
     """(H, W) uint8, aligned with `depth`: the picture, for a camera that has no colour."""

@@ -1,0 +1,158 @@
+"""Whether each camera can see and measure the parts, and from what distance it could."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from simgen.config import Config
+from simgen.errors import SimgenError
+from simgen.geometry import Intrinsics
+from simgen.motion.paths import MAX_DISTANCE
+from simgen.plan import Camera, ScenePlan, Take, replan
+
+_STEP = 0.05  # of a suggested distance
+_INSIDE = 1.05  # depth thins out at a limit, so a suggestion keeps this factor from it
+_FINE_DEPTH_LIMIT = 6.5535
+
+
+def check_coverage(config: Config, plans: Sequence[ScenePlan]) -> list[str]:
+    """Warnings about parts that a camera will miss. One that could measure none is refused."""
+    warnings = []
+    for camera in dict.fromkeys(take.camera for take in plans[0].takes):
+        name, takes = camera.profile.name, list(_takes(plans, camera))
+        spans = np.array([_depth_spans(plan, take) for plan, take in takes])
+        near, far = camera.profile.limits
+        facts = (
+            f"the {name} measures from {near:.2f} to {far:.2f} m, "
+            f"and the parts lie at {spans.min():.2f} to {spans.max():.2f} m"
+        )
+        if config.sensor == "real" and (spans.min() < near or spans.max() > far):
+            advice = _range_advice(config, plans, camera)
+            if not ((spans[..., 1] >= near) & (spans[..., 0] <= far)).any():
+                raise SimgenError(f"{facts}, so it would give no depth on any. {advice}")
+            warnings.append(f"{facts}, so some will have no depth. {advice}")
+        if cut := sum(not _in_view(plan, take) for plan, take in takes):
+            warnings.append(
+                f"parts leave the view of the {name} in {cut} of its {len(takes)} videos. "
+                + _view_advice(config, plans, camera)
+            )
+        if spans.max() > _FINE_DEPTH_LIMIT:
+            warnings.append(
+                f"the {name} has parts beyond {_FINE_DEPTH_LIMIT} m, where only imd's depth/ can "
+                "hold their depth: the images in 0.1 mm steps will show 0"
+            )
+    return warnings
+
+
+def _takes(plans: Sequence[ScenePlan], camera: Camera) -> Iterator[tuple[ScenePlan, Take]]:
+    return ((plan, take) for plan in plans for take in plan.takes if take.camera is camera)
+
+
+def _seen(plan: ScenePlan, take: Take, T_camera_eye: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(F, R, N): each of the `rows` (R, 3) times each corner of the parts in the eye's frame."""
+    T_eye_world = np.linalg.inv(take.trajectory.T_world_camera @ T_camera_eye)
+    weighed = rows @ T_eye_world[:, :3]
+    return weighed[..., :3] @ plan.hull.T + weighed[..., 3:]
+
+
+def _depth_spans(plan: ScenePlan, take: Take) -> np.ndarray:
+    """(F, 2): the parts' least and greatest z in the depth sensor's frame."""
+    z = _seen(plan, take, take.profile.T_camera_sensor, np.array([[0, 0, 1]]))[:, 0]
+    return np.column_stack([z.min(axis=1), z.max(axis=1)])
+
+
+def _in_view(plan: ScenePlan, take: Take) -> bool:
+    """Whether every part is whole in every frame, to the colour imagers and the depth sensor."""
+    profile = take.profile
+    eyes = [(profile.intrinsics, T_camera_eye) for T_camera_eye in profile.eyes]
+    if profile.sensor:
+        eyes.append((profile.sensor.intrinsics, profile.T_camera_sensor))
+    return all(_seen(plan, take, T_camera_eye, _sides(k)).min() >= 0 for k, T_camera_eye in eyes)
+
+
+def _sides(k: Intrinsics) -> np.ndarray:
+    """(4, 3): inward normals of the planes through the image's borders."""
+    u, v, w = k.matrix
+    return np.array([u + w / 2, v + w / 2, (k.width - 0.5) * w - u, (k.height - 0.5) * w - v])
+
+
+def _range_advice(config: Config, plans: Sequence[ScenePlan], camera: Camera) -> str:
+    """A distance at which `camera` measures the parts, as do the others if there is one."""
+    cameras = list(dict.fromkeys(take.camera for take in plans[0].takes))
+    windows = {other: _distances(plans, other) for other in cameras}
+    low, high = windows[camera]
+    left_out = []
+    for other, (other_low, other_high) in windows.items():
+        if max(low, other_low) + _STEP <= min(high, other_high):
+            low, high = max(low, other_low), min(high, other_high)
+        elif other is not camera:
+            left_out.append(other)
+    rest = [other for other in cameras if other not in left_out]
+    if low + _STEP > high:  # the scene is deeper than the camera's range
+        distance = round((low + high) / 2, 2)
+    else:
+        framed = _framing_distance(config, plans, rest, low) or low
+        distance = min(_round_up(framed), _round_up(high - _STEP))
+    advice = f"Use {_options(config, plans, rest, distance)}"
+    if left_out:
+        names = " and the ".join(other.profile.name for other in left_out)
+        advice += f", and render the {names} in another run"
+    return advice
+
+
+def _view_advice(config: Config, plans: Sequence[ScenePlan], camera: Camera) -> str:
+    start = min(take.trajectory.distance for _, take in _takes(plans, camera))
+    distance = _framing_distance(config, plans, [camera], start)
+    if distance is None:
+        return f"No distance up to {MAX_DISTANCE} m keeps them in"
+    advice = f"To keep them in, use {_options(config, plans, [camera], distance)}"
+    if config.sensor == "real" and distance > _distances(plans, camera)[1]:
+        advice += f", though its depth ends at {camera.profile.limits[1]:.2f} m"
+    return advice
+
+
+def _distances(plans: Sequence[ScenePlan], camera: Camera) -> tuple[float, float]:
+    """The least and greatest distance of a path at which every part is well within the limits."""
+    offsets = [_depth_spans(plan, t) - t.trajectory.distance for plan, t in _takes(plans, camera)]
+    near, far = camera.profile.limits
+    return near * _INSIDE - np.min(offsets), min(far / _INSIDE - np.max(offsets), MAX_DISTANCE)
+
+
+def _framing_distance(
+    config: Config, plans: Sequence[ScenePlan], cameras: Sequence[Camera], start: float
+) -> float | None:
+    """The first round distance from `start` at which these cameras see every part."""
+    distance, done = _round_up(start), 0
+    while done < len(plans) and distance <= MAX_DISTANCE:
+        moved = _moved(config, plans[done], cameras, distance, "none")
+        if moved and all(_in_view(moved, take) for take in moved.takes):
+            done += 1
+        else:
+            distance = round(distance + _STEP, 2)
+    return distance if done == len(plans) else None
+
+
+def _options(
+    config: Config, plans: Sequence[ScenePlan], cameras: Sequence[Camera], distance: float
+) -> str:
+    reached = config.robot == "none" or all(
+        _moved(config, plan, cameras, distance, config.robot) for plan in plans
+    )
+    return f"--set distance={distance:g}" + ("" if reached else " --set robot=none")
+
+
+def _moved(
+    config: Config, plan: ScenePlan, cameras: Sequence[Camera], distance: float, robot: str
+) -> ScenePlan | None:
+    """The plan at another distance, or None if that is impossible."""
+    try:
+        return replan(
+            config.model_copy(update={"distance": distance, "robot": robot}), plan, cameras
+        )
+    except SimgenError:
+        return None
+
+
+def _round_up(distance: float) -> float:
+    return round(math.ceil(distance / _STEP - 1e-6) * _STEP, 2)
