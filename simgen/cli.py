@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -84,6 +85,34 @@ def list_bundled(
     if as_json:
         print(json.dumps(rows, indent=2))
         return
+    _print_table(rows)
+
+
+@app.command()
+def validate(
+    out: Annotated[Path, Option(metavar="DIR", help="A folder for the plot and the figures.")],
+    camera: Annotated[
+        Names, Option(help="A camera's name or a profile's path; can be repeated. [default: all]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure cameras on flat targets, beside published figures. Exits with 1 if one is missed."""
+    from simgen.evaluate.validation import validate_cameras
+
+    report = validate_cameras(out, camera or ())
+    if as_json:
+        print(report.to_json())
+    else:
+        for title, rows in report.tables().items():
+            print(title)
+            _print_table(rows)
+            print()
+        print(f"Look at: {report.plot}")
+    if report.missed:
+        raise typer.Exit(1)
+
+
+def _print_table(rows: Sequence[Mapping[str, object]]) -> None:
     table = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:

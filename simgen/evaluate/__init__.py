@@ -1,0 +1,1 @@
+"""Measure what simgen makes against what is known of the real thing."""
