@@ -28,7 +28,7 @@ VIEWS_DEG = ((85, 0), (65, 120), (50, 240))  # elevation and azimuth
 
 
 def incidence_deg(depth: np.ndarray, k: Intrinsics) -> np.ndarray:
-    """(H, W) angles between each pixel's ray and the smoothed surface. Depth edges count as steep."""
+    """(H, W) angles between each ray and the smoothed surface. Depth edges count as steep."""
     y, x = np.indices(depth.shape)
     rays = np.dstack([(x - k.cx) / k.fx, (y - k.cy) / k.fy, np.ones(depth.shape)])
     points = cv2.GaussianBlur(rays * depth[..., None], (5, 5), 1.5)

@@ -36,10 +36,13 @@ stereo:
   baseline: 0.018079 # m; the same factory calibration
   disparities: 128 # Intel's paper on sub-pixel linearity
   subpixel_steps: 32 # the same paper
+  # Focal length in px, and the nearest z in m that Intel gives (quoted on DigiKey's forum), for
+  # widths of 1280, 848, 640, 480 and 424. The search alone would end 7 to 10 mm nearer in each.
+  published_nearest: [[647.52, 0.1], [429, 0.07], [323.8, 0.055], [242.8, 0.045], [214.5, 0.04]]
   # The rest are fitted: the chip's own settings are in units that are not published.
   step_penalty: 6 # for a change of one disparity between neighbours; a random match costs 49
   jump_penalty: 34 # for a larger change; the same ratio as the default preset's 60 and 342
-  uniqueness: 24 # least lead of the best match over the second peak
+  uniqueness: 42 # least lead of the best match over the second peak
   left_right_px: 1 # most that the two eyes' whole disparities may differ
-  min_correlation: 0.33 # least agreement between the eyes over the window
+  min_correlation: 0.4 # least agreement between the eyes over the window
   window_px: [21, 15] # width and height of the sub-pixel fit; from the real noise's correlation

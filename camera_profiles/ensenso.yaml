@@ -56,8 +56,8 @@ active_stereo:
     subpixel_steps: 16 # recalled
     step_penalty: 5 # the unit's two penalties, though its costs may be on another scale
     jump_penalty: 30
-    uniqueness: 10 # the unit's, likewise
+    uniqueness: 24 # estimated; the unit's 10 is on another scale
     left_right_px: 1 # the unit's shadowing threshold
-    min_correlation: 0.1 # estimated
-    window_px: [5, 5] # estimated
+    min_correlation: 0.15 # estimated
+    window_px: [7, 7] # estimated
     min_region_px: 150 # the unit's speckle removal

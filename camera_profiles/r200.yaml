@@ -1,6 +1,6 @@
 # Each number says where it comes from. "Recalled" means from memory and unverified. "Fitted" means
-# set so that a matte wall at 1 m has the published disparity noise of 0.08 px (Keselman and
-# others, 2017), and a light one keeps its depth to the rated 4 m.
+# set so that a white wall at 1 and 2 m has the published disparity noise of 0.08 px (Keselman and
+# others, 2017), and a dark one starts to lose its depth at the rated 4 m.
 name: r200
 description: Intel RealSense R200, active stereo with infrared laser dots
 technology: active_stereo
@@ -36,11 +36,11 @@ active_stereo:
     blur_cells: 0.35
     leak: 0.05
   imager:
-    sensitivity: 1000 # electrons per ms from a white wall at 1 m; fitted
-    ambient_sensitivity: 0.02 # electrons per ms and lux; estimated for lamps and some daylight
+    sensitivity: 180 # electrons per ms from a white wall at 1 m; fitted
+    ambient_sensitivity: 0.005 # electrons per ms and lux; estimated for a room
     blur_px: 0.6 # estimated
     vignetting: 0.45 # the cos⁴ law at the corner, less a little; estimated
-    speckle: 0.08 # fitted
+    speckle: 0.078 # fitted
     full_well: 8000 # electrons; estimated
     read_noise: 12.0 # electrons; estimated for an early global shutter
     gain_pattern: 0.01 # estimated

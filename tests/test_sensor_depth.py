@@ -155,20 +155,29 @@ def test_depth_is_in_whole_units_and_steps_of_a_32nd_pixel():
 def test_the_whole_search_range_is_found(true):
     # At the nearest distance, a step of 0.1 mm would be 0.13 px.
     profile = cropped(320, 64).model_copy(update={"depth_unit": 1e-5 if true > 30 else 1e-4})
+    profile = changed(profile, "stereo", published_nearest=())
     depth, _ = sense(profile, Plane(disparity(profile, true), contrast=0.2))
     assert np.median(disparity(profile, depth[INSIDE])) == pytest.approx(true, abs=0.05)
 
 
 @pytest.mark.parametrize(
-    ("size", "published"), [((1280, 720), 0.1), ((848, 480), 0.07), ((424, 240), 0.04)]
+    ("size", "published"),
+    [
+        ((1280, 720), 0.1),
+        ((848, 480), 0.07),
+        ((640, 360), 0.055),
+        ((480, 270), 0.045),
+        ((424, 240), 0.04),
+    ],
 )
 def test_walls_vanish_at_the_nearest_distance(size, published):
     mode = D405.at_resolution(*size)
     f = mode.intrinsics.fx
     profile = cropped(320, 96, f)
-    assert filled(sense(profile, Plane(published, f=f))[0][INSIDE]) > 0.98
-    assert filled(sense(profile, Plane(1.02 * mode.min_distance, f=f))[0][INSIDE]) > 0.98
-    assert filled(sense(profile, Plane(0.97 * mode.min_distance, f=f))[0]) < 0.02
+    assert mode.min_distance == pytest.approx(published, rel=0.01)
+    assert filled(sense(profile, Plane(1.02 * published, f=f))[0][INSIDE]) > 0.98
+    assert filled(sense(profile, Plane(0.97 * published, f=f))[0]) < 0.02
+    assert filled(sense(profile, Plane(0.7 * published, f=f))[0]) < 0.02
 
 
 def test_a_shorter_search_ends_farther_away():
@@ -280,8 +289,9 @@ def test_smaller_images_give_depth(size):
         ("stereo", "jump_penalty", 80),
         ("stereo", "uniqueness", 60),
         ("stereo", "left_right_px", 0),
-        ("stereo", "min_correlation", 0.5),
+        ("stereo", "min_correlation", 0.6),
         ("stereo", "window_px", (9, 9)),
+        ("stereo", "min_region_px", 20000),
     ],
 )
 def test_every_setting_changes_the_depth(section, key, value):
@@ -305,3 +315,10 @@ def test_threads_give_the_same_bytes():
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(frame, range(8))) == alone
     assert len(set(alone)) == 8
+
+
+def test_noise_at_15_cm_lies_between_the_two_published_figures():
+    """Intel's 0.08 px is 0.15 mm. A user found 0.51 mm on wood, in depth stored to 1 mm."""
+    profile = CROP.model_copy(update={"depth_unit": 0.001})
+    depth, exact = (a[INSIDE] for a in sense(profile, Plane(0.15, (0, 0.3))))
+    assert 0.15 < 1000 * rms((depth - exact)[depth > 0]) < 0.51

@@ -39,7 +39,7 @@ active_stereo:
     ambient_sensitivity: 3.0 # electrons per ms and lux; estimated. It sees visible light too
     blur_px: 0.6 # estimated
     vignetting: 0.4 # estimated
-    speckle: 0.2 # fitted to the noise that Ahn and others (2019) measured on a wall at 1 m
+    speckle: 0.26 # fitted to the noise that Ahn and others (2019) measured on a wall at 1 m
     full_well: 23000 # electrons; 2.3 pixels of the related OV9281, from libcamera's noise figure
     read_noise: 8.0 # electrons; recalled
     gain_pattern: 0.005 # estimated
@@ -52,7 +52,7 @@ active_stereo:
     subpixel_steps: 32
     step_penalty: 6
     jump_penalty: 34
-    uniqueness: 24
+    uniqueness: 42
     left_right_px: 1
-    min_correlation: 0.33
     window_px: [21, 15]
+    min_correlation: 0.15 # but for this: fitted, so that a plain wall has depth between the dots

@@ -78,11 +78,13 @@ def _address(builder: Any, like: Any, array: Any, start: Any) -> Any:
     return builder.bitcast(builder.gep(data, [start]), like.type.as_pointer())
 
 
-@intrinsic
-def zeros(context: Any, blocks: Any) -> Any:
+def _zeros(context: Any, blocks: Any) -> Any:
     """BLOCK lanes for each item of a tuple, whose length Numba knows while it compiles."""
     kind = _LanesType(BLOCK * len(blocks))
     return kind(blocks), lambda context, *_: context.get_constant_null(kind)
+
+
+zeros: Any = intrinsic(_zeros)
 
 
 @_operation(types.int64, _lanes)
