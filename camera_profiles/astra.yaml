@@ -48,7 +48,7 @@ structured_light:
 
   imager: # as the Xtion's
     sensitivity: 900
-    ambient_sensitivity: 0.005
+    ambient_sensitivity: 0.015
     blur_px: 0.8
     vignetting: 0.3
     speckle: 0.10

@@ -47,7 +47,7 @@ structured_light:
 
   imager:
     sensitivity: 900 # estimated, so that dots on white saturate near 1 m and still match at 8 m
-    ambient_sensitivity: 0.005 # estimated, so that sunlight blinds it and a room's light does not
+    ambient_sensitivity: 0.015 # estimated, so that sunlight blinds it and a room's light does not
     blur_px: 0.8 # estimated
     vignetting: 0.3 # estimated
     speckle: 0.10 # fitted to Nguyen's 12 mm of noise at 2.8 m

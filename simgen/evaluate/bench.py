@@ -34,6 +34,7 @@ MIN_FILL = 0.5
 _SEED = 0
 _WINDOW = 0.15  # the tangent of half the angle that is measured
 _DEPTH_BAND = 0.07  # of the distance; keeps a slanted wall's far and near ends out of the window
+_GROSS_ERROR = 0.1  # of the distance
 _PLATE_HEIGHT = 0.5
 _PLATE_SIZE = (0.2, 0.4, 0.001)
 _PLATE_TURN = 0.1  # so that its edge does not follow a column of pixels
@@ -131,7 +132,10 @@ class Bench:
             k, frames = self.profile.intrinsics, self._written(scene, T_world_sensor)
         else:
             k, frames = self._k, self._rounded(self._sense(scene, T_world_image, count=1))
-        return noise.roughness(frames, _window(k, _exact_depth(k, T_world_image), distance))
+        exact = _exact_depth(k, T_world_image)
+        # One island of false matches would outweigh all the rest, so those count as holes.
+        on_table = abs(frames / exact - 1) < _GROSS_ERROR
+        return noise.roughness(frames * on_table, _window(k, exact, distance))
 
     def _measure_noise(self, scene: Scene, distance: float, angle_deg: float) -> WallNoise:
         T_world_sensor = _facing(distance, yaw_deg=angle_deg)
@@ -149,7 +153,7 @@ class Bench:
     def _sees(self, distance: float) -> bool:
         frame = self._sense(self._scene, _facing(distance), count=1)[0]
         middle = frame[_window(self._k, np.full(frame.shape, distance), distance)]
-        return bool(np.mean(abs(middle / distance - 1) < 0.05) >= MIN_FILL)
+        return bool(np.mean(abs(middle / distance - 1) < _GROSS_ERROR) >= MIN_FILL)
 
     def _sense(self, scene: Scene, T_world_sensor: np.ndarray, count: int) -> np.ndarray:
         """(count, H, W) frames of the sensor's own depth. The light is traced once."""
