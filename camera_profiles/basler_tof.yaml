@@ -25,14 +25,14 @@ time_of_flight:
     blur_px: 0.6 # estimated
     vignetting: 0.5 # estimated
     speckle: 0.0 # LEDs have none
-    full_well: 75000 # electrons; fitted to a recalled repeatability of 8 mm on a white wall
+    full_well: 166000 # electrons; fitted to a recalled repeatability of 8 mm on a white wall
     read_noise: 15.0 # electrons; estimated
     gain_pattern: 0.01 # estimated
     bits: 16 # the driver
   shutter:
     min_ms: 0.3 # the driver
     max_ms: 30.0 # the driver
-    highlights: 0.35 # estimated. It sets the share of holes, which YCB-M's authors call "many"
+    highlights: 0.2 # sets the share of holes; fitted to YCB-M's report of many, which gives no figure
   lateral_noise_px: 0 # nothing is published
   smoothing: {sharpness: 10000} # the driver turns a spatial filter on; estimated, to reach 0.2 m
   confidence: {min_amplitude: 2048} # the driver

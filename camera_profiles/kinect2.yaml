@@ -47,13 +47,13 @@ time_of_flight:
     position: [-0.04, 0, 0] # m; estimated
     falloff: 1.0 # estimated
   imager:
-    sensitivity: 72000 # electrons per ms; fitted at 3 m
+    sensitivity: 72000 # electrons per ms; fitted at 2 and 3 m
     ambient_sensitivity: 2.0 # electrons per ms per lux; estimated
     blur_px: 0.5 # estimated
     vignetting: 0.5 # estimated
     speckle: 0.0145 # noise in proportion to the signal, which sets the floor; fitted at 1 m
-    full_well: 150000 # electrons; estimated, so that a white wall saturates near 0.6 m
-    read_noise: 80.0 # electrons; fitted at 3 m
+    full_well: 190000 # electrons; estimated, so that a white wall saturates just inside 0.5 m
+    read_noise: 80.0 # electrons; fitted at 2 and 3 m
     gain_pattern: 0.01 # estimated
     bits: 13 # estimated, so that amplitudes are of the size that libfreenect2's thresholds expect
   shutter: {min_ms: 1.0, max_ms: 1.0} # fixed; recalled. The length is nominal

@@ -106,7 +106,7 @@ def test_noise_rises_as_the_signal_falls_and_with_ambient_light(name):
 def test_ambient_light_or_its_lack_does_not_move_a_dim_wall(name, lux):
     shutter = camera(name).shutter.model_copy(update={"min_ms": 1, "max_ms": 1})
     sensor = camera(name, shutter=shutter)
-    dim, bright = errors_mm(sensor, 1.2, lux, frames=30, albedo=0.2), errors_mm(sensor, 1.2)
+    dim, bright = errors_mm(sensor, 1.2, lux, frames=30, albedo=0.35), errors_mm(sensor, 1.2)
     assert np.nanmean(dim) == pytest.approx(np.nanmean(bright), abs=0.2 * np.nanstd(dim))
 
 

@@ -62,7 +62,7 @@ def _wander(
     height, width = planes[0].shape
     cells = rng.standard_normal((height // WANDER_CELL_PX + 2, width // WANDER_CELL_PX + 2, 2), f32)
     field = cv2.resize(cells, (width, height), interpolation=cv2.INTER_LINEAR)
-    field *= f32(1.5 * sigma_px)  # blending keeps 2/3 of the standard deviation
+    field = field * f32(1.5 * sigma_px)  # blending keeps 2/3 of the standard deviation
     x = field[..., 0] + np.arange(width, dtype=f32)
     y = field[..., 1] + np.arange(height, dtype=f32)[:, None]
     maps = cv2.convertMaps(x, y, cv2.CV_16SC2)

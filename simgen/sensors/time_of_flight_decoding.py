@@ -100,7 +100,8 @@ def _flying(limits: EdgeFilter, depth: np.ndarray, amplitude: np.ndarray) -> np.
 
 
 def _along(curve: Curve, x: np.ndarray) -> np.ndarray | float:
-    return np.interp(x, *zip(*curve, strict=True)).astype(f32) if curve[1:] else curve[0][1]
+    xs, ys = np.array(curve).T
+    return np.interp(x, xs, ys).astype(f32) if len(curve) > 1 else curve[0][1]
 
 
 def _picture(counts: np.ndarray) -> np.ndarray:
