@@ -4,16 +4,18 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simgen.config import Config
 from simgen.errors import SimgenError
+from simgen.formats.images import FINE_DEPTH_STEP_MM
 from simgen.geometry import Intrinsics
 from simgen.motion.paths import MAX_DISTANCE
-from simgen.plan import Camera, ScenePlan, Take, replan
+from simgen.plan import RigCamera, ScenePlan, Take, replan
 
 _STEP = 0.05  # of a suggested distance
 _INSIDE = 1.05  # depth thins out at a limit, so a suggestion keeps this factor from it
-_FINE_DEPTH_LIMIT = 6.5535
+_FINE_DEPTH_LIMIT = (2**16 - 1) * FINE_DEPTH_STEP_MM / 1000
 
 
 def check_coverage(config: Config, plans: Sequence[ScenePlan]) -> list[str]:
@@ -39,27 +41,26 @@ def check_coverage(config: Config, plans: Sequence[ScenePlan]) -> list[str]:
             )
         if spans.max() > _FINE_DEPTH_LIMIT:
             warnings.append(
-                f"the {name} has parts beyond {_FINE_DEPTH_LIMIT} m, where only imd's depth/ can "
-                "hold their depth: the images in 0.1 mm steps will show 0"
+                f"the {name} has parts beyond {_FINE_DEPTH_LIMIT:.2f} m, where only imd's depth/ "
+                "can hold their depth: the images in 0.1 mm steps will show 0"
             )
     return warnings
 
 
-def _takes(plans: Sequence[ScenePlan], camera: Camera) -> Iterator[tuple[ScenePlan, Take]]:
+def _takes(plans: Sequence[ScenePlan], camera: RigCamera) -> Iterator[tuple[ScenePlan, Take]]:
     return ((plan, take) for plan in plans for take in plan.takes if take.camera is camera)
 
 
-def _seen(plan: ScenePlan, take: Take, T_camera_eye: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(F, R, N): each of the `rows` (R, 3) times each corner of the parts in the eye's frame."""
-    T_eye_world = np.linalg.inv(take.trajectory.T_world_camera @ T_camera_eye)
-    weighed = rows @ T_eye_world[:, :3]
-    return weighed[..., :3] @ plan.hull.T + weighed[..., 3:]
+def _least(plan: ScenePlan, take: Take, T_camera_eye: np.ndarray, axes: ArrayLike) -> np.ndarray:
+    """(F, A): in each frame, the parts' least coordinate along each of the eye's `axes` (A, 3)."""
+    planes = axes @ np.linalg.inv(take.trajectory.T_world_camera @ T_camera_eye)[:, :3]
+    blocks = np.array_split(planes[..., :3], len(planes) // 256 + 1)
+    return np.concatenate([(block @ plan.hull.T).min(axis=-1) for block in blocks]) + planes[..., 3]
 
 
 def _depth_spans(plan: ScenePlan, take: Take) -> np.ndarray:
     """(F, 2): the parts' least and greatest z in the depth sensor's frame."""
-    z = _seen(plan, take, take.profile.T_camera_sensor, np.array([[0, 0, 1]]))[:, 0]
-    return np.column_stack([z.min(axis=1), z.max(axis=1)])
+    return _least(plan, take, take.profile.T_camera_sensor, [(0, 0, 1), (0, 0, -1)]) * (1, -1)
 
 
 def _in_view(plan: ScenePlan, take: Take) -> bool:
@@ -68,7 +69,7 @@ def _in_view(plan: ScenePlan, take: Take) -> bool:
     eyes = [(profile.intrinsics, T_camera_eye) for T_camera_eye in profile.eyes]
     if profile.sensor:
         eyes.append((profile.sensor.intrinsics, profile.T_camera_sensor))
-    return all(_seen(plan, take, T_camera_eye, _sides(k)).min() >= 0 for k, T_camera_eye in eyes)
+    return all(_least(plan, take, T_camera_eye, _sides(k)).min() >= 0 for k, T_camera_eye in eyes)
 
 
 def _sides(k: Intrinsics) -> np.ndarray:
@@ -77,7 +78,7 @@ def _sides(k: Intrinsics) -> np.ndarray:
     return np.array([u + w / 2, v + w / 2, (k.width - 0.5) * w - u, (k.height - 0.5) * w - v])
 
 
-def _range_advice(config: Config, plans: Sequence[ScenePlan], camera: Camera) -> str:
+def _range_advice(config: Config, plans: Sequence[ScenePlan], camera: RigCamera) -> str:
     """A distance at which `camera` measures the parts, as do the others if there is one."""
     cameras = list(dict.fromkeys(take.camera for take in plans[0].takes))
     windows = {other: _distances(plans, other) for other in cameras}
@@ -101,7 +102,7 @@ def _range_advice(config: Config, plans: Sequence[ScenePlan], camera: Camera) ->
     return advice
 
 
-def _view_advice(config: Config, plans: Sequence[ScenePlan], camera: Camera) -> str:
+def _view_advice(config: Config, plans: Sequence[ScenePlan], camera: RigCamera) -> str:
     start = min(take.trajectory.distance for _, take in _takes(plans, camera))
     distance = _framing_distance(config, plans, [camera], start)
     if distance is None:
@@ -112,7 +113,7 @@ def _view_advice(config: Config, plans: Sequence[ScenePlan], camera: Camera) -> 
     return advice
 
 
-def _distances(plans: Sequence[ScenePlan], camera: Camera) -> tuple[float, float]:
+def _distances(plans: Sequence[ScenePlan], camera: RigCamera) -> tuple[float, float]:
     """The least and greatest distance of a path at which every part is well within the limits."""
     offsets = [_depth_spans(plan, t) - t.trajectory.distance for plan, t in _takes(plans, camera)]
     near, far = camera.profile.limits
@@ -120,7 +121,7 @@ def _distances(plans: Sequence[ScenePlan], camera: Camera) -> tuple[float, float
 
 
 def _framing_distance(
-    config: Config, plans: Sequence[ScenePlan], cameras: Sequence[Camera], start: float
+    config: Config, plans: Sequence[ScenePlan], cameras: Sequence[RigCamera], start: float
 ) -> float | None:
     """The first round distance from `start` at which these cameras see every part."""
     distance, done = _round_up(start), 0
@@ -134,7 +135,7 @@ def _framing_distance(
 
 
 def _options(
-    config: Config, plans: Sequence[ScenePlan], cameras: Sequence[Camera], distance: float
+    config: Config, plans: Sequence[ScenePlan], cameras: Sequence[RigCamera], distance: float
 ) -> str:
     reached = config.robot == "none" or all(
         _moved(config, plan, cameras, distance, config.robot) for plan in plans
@@ -143,7 +144,7 @@ def _options(
 
 
 def _moved(
-    config: Config, plan: ScenePlan, cameras: Sequence[Camera], distance: float, robot: str
+    config: Config, plan: ScenePlan, cameras: Sequence[RigCamera], distance: float, robot: str
 ) -> ScenePlan | None:
     """The plan at another distance, or None if that is impossible."""
     try:

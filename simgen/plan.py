@@ -24,7 +24,7 @@ from simgen.sensors.profile import CameraProfile, load_profile
 
 
 @dataclass(frozen=True, eq=False)
-class Camera:
+class RigCamera:
     """One of the rig's cameras."""
 
     profile: CameraProfile
@@ -38,7 +38,7 @@ class Take:
 
     video: Video
     trajectory: Trajectory
-    camera: Camera
+    camera: RigCamera
 
     @property
     def profile(self) -> CameraProfile:
@@ -67,7 +67,7 @@ def plan_room(config: Config) -> tuple[Table, Room]:
     return table, make_room(rng, table, room.illuminance_lux, room.lamps, config.distance or 0)
 
 
-def plan_cameras(config: Config) -> list[Camera]:
+def plan_cameras(config: Config) -> list[RigCamera]:
     cameras = [_camera(entry, config) for entry in config.cameras]
     name, uses = Counter(camera.profile.name.lower() for camera in cameras).most_common(1)[0]
     if uses > 1:
@@ -75,13 +75,13 @@ def plan_cameras(config: Config) -> list[Camera]:
     return cameras
 
 
-def _camera(entry: CameraConfig, config: Config) -> Camera:
+def _camera(entry: CameraConfig, config: Config) -> RigCamera:
     profile = load_profile(entry.camera)
     if entry.name:
         profile = profile.model_copy(update={"name": entry.name})
     if resolution := entry.resolution or config.resolution:
         profile = profile.at_resolution(*resolution)
-    return Camera(profile, entry.mount)
+    return RigCamera(profile, entry.mount)
 
 
 def visible_eyes(config: Config, profile: CameraProfile) -> tuple[np.ndarray, ...]:
@@ -97,7 +97,7 @@ def scene_layouts(config: Config) -> list[LayoutConfig]:
 
 
 def plan_scenes(
-    config: Config, sources: Sequence[ObjectSource], cameras: Sequence[Camera]
+    config: Config, sources: Sequence[ObjectSource], cameras: Sequence[RigCamera]
 ) -> Iterator[ScenePlan]:
     stock = Stock(sources, config.seed, config.metal, config.finish)
     table, room = plan_room(config)
@@ -117,7 +117,7 @@ def plan_scenes(
         yield plan
 
 
-def replan(config: Config, plan: ScenePlan, cameras: Sequence[Camera]) -> ScenePlan:
+def replan(config: Config, plan: ScenePlan, cameras: Sequence[RigCamera]) -> ScenePlan:
     """The same parts, with the room, paths and cameras of another config."""
     plan = replace(plan, scene=replace(plan.scene, room=plan_room(config)[1]))
     return replace(plan, takes=tuple(_takes(config, plan, cameras)))
@@ -133,7 +133,7 @@ def _paper_camera() -> CameraProfile:
     return load_profile("d405")
 
 
-def _takes(config: Config, plan: ScenePlan, cameras: Sequence[Camera]) -> Iterator[Take]:
+def _takes(config: Config, plan: ScenePlan, cameras: Sequence[RigCamera]) -> Iterator[Take]:
     framed_for = _paper_camera().intrinsics, _paper_camera().eyes
     for index, path in enumerate(config.trajectories):
         rig = plan_trajectory(

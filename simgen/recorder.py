@@ -106,11 +106,11 @@ class Recorder:
         if not (tracer and take.profile.sensor):
             return []
         T_world_sensor = take.trajectory.T_world_camera[index] @ take.profile.T_camera_sensor
-        purpose = (self._config.seed, "own light", *_identity(take), index)
+        seed = draw_seed(self._config.seed, "own light", *_identity(take), index)
         with self.tally.timing("own light"):
             views = take.profile.sensor.views(self._unit_seed(take))
             return [
-                tracer.trace(view, T_world_sensor, draw_seed(*purpose, number))
+                tracer.trace(view, T_world_sensor, draw_seed(seed, number))
                 for number, view in enumerate(views)
             ]
 

@@ -41,6 +41,10 @@ def test_a_file_as_people_save_it(tmp_path, text, encoding):
         ("layouts: cluter", "Did you mean 'clutter'"),
         ("layouts: [{layout: single, parts: 2}]", "single has one part"),
         ("metal: aluminum", "Did you mean 'aluminium'"),
+        ("cameras: [{camera: xtion, mont: 1}]", "Did you mean 'cameras.0.mount'"),
+        ("cameras: [{camera: xtion, mount: [50, 0, 0]}]", "cameras.0.mount.0: .* 1, not 50"),
+        ("cameras: [{camera: xtion, name: a/b}]", "cameras.0.name: "),
+        ("robot: ur5", "unknown robot 'ur5'"),
         ("frames: 0", "frames: .* greater than or equal to 1, not 0"),
         ("frames: true", "frames: expected a number"),
         ("distance: 0,3", "distance: .* not '0,3'"),
@@ -81,4 +85,21 @@ def test_paths_in_a_scene_file_start_at_the_file(tmp_path):
     (tmp_path / "parts").mkdir()
     config = load_config(saved(tmp_path, "objects: [mine, parts, a.step]\ncameras: cam.yaml"))
     assert config.objects == (str(tmp_path / "mine"), "parts", str(tmp_path / "a.step"))
-    assert config.cameras == (str(tmp_path / "cam.yaml"),)
+    assert [entry.camera for entry in config.cameras] == [str(tmp_path / "cam.yaml")]
+
+
+def test_a_camera_chosen_by_name_keeps_its_mount(tmp_path):
+    path = saved(tmp_path, "cameras: [d405, {camera: xtion, name: high, mount: [0, -0.1, 0]}]")
+    for chosen in ("xtion", "high"):
+        first, second = load_config(path, {"cameras": [chosen, "astra"]}).cameras
+        assert (first.camera, first.name, first.mount) == ("xtion", "high", (0, -0.1, 0))
+        assert (second.camera, second.mount) == ("astra", (0, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [({"formats": "bop"}, "only in the format imd"), ({"sensor": "ideal"}, "no raw")],
+)
+def test_raw_images_that_would_be_lost_are_refused(other, message):
+    with pytest.raises(SimgenError, match=message):
+        load_config("demo", {"raw": True, **other})

@@ -175,6 +175,24 @@ def test_the_number_of_frames_only_samples_the_same_motion(name, frames):
         np.testing.assert_allclose(getattr(path, field), expected, rtol=0, atol=1e-12)
 
 
+@pytest.mark.parametrize("frames", [4, 1000])
+def test_the_orbit_s_velocity_is_that_of_a_turning_body(frames):
+    path = plan_trajectory("orbit_45", SCENES["tiny"], K, EYES, frames).mounted((0.1, 0.02, -0.05))
+    at = frames // 4
+    rotation, position = path.T_world_camera[at, :3, :3], path.T_world_camera[at, :3, 3]
+    turning = (0, 0, 2 * np.pi / 9.8)  # a turn in 10 s, less what the two ramps lose
+    expected = [np.cross(turning, position - (0.03, -0.02, 0)), turning] @ rotation
+    np.testing.assert_allclose(path.velocities[at], expected.ravel(), atol=1e-5)
+    np.testing.assert_allclose(path.velocities[0], 0, atol=1e-4)
+
+
+def test_top_down_rests_at_its_corners_and_cruises_between_them():
+    path = plan_trajectory("top_down", SCENES["tiny"], K, EYES, 8)
+    expected = np.zeros((8, 6))
+    expected[1::2, :2] = 0.1 / 1.3 * np.array([(1, 0), (0, -1), (-1, 0), (0, 1)])
+    np.testing.assert_allclose(path.velocities, expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("frames", [1, None])
 @pytest.mark.parametrize(
     ("name", "points", "distance", "reason"),

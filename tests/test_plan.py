@@ -3,12 +3,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from reference_caster import depth_of
 
 from simgen.assets.catalogue import find_objects
 from simgen.config import load_config
 from simgen.errors import SimgenError
-from simgen.plan import plan_cameras, plan_scenes
+from simgen.plan import plan_cameras, plan_room, plan_scenes
 from simgen.scene.layouts import Stock
+from simgen.scene.room import box_mesh
 
 
 def plan(preset="demo", **settings):
@@ -62,7 +64,7 @@ def test_objects_without_families_are_grouped_by_proportions():
 
 
 def test_a_scene_that_cannot_be_made_is_named():
-    with pytest.raises(SimgenError, match=r"scene 000000_single: .*reach"):
+    with pytest.raises(SimgenError, match=r"scene 000000_single: .*reach.*robot=none"):
         plan(layouts="single", distance=2)
     with pytest.raises(SimgenError, match="scene 000000_clutter: "):
         plan(layouts="clutter", **{"table.work_radius": 0.05})
@@ -76,3 +78,45 @@ def test_every_part_is_in_both_eyes_all_along_both_paths():
             seen = np.linalg.inv(take.trajectory.T_world_camera @ eye) @ points.T
             pixels = take.profile.intrinsics.project(seen[:, :3].transpose(0, 2, 1))
             assert (pixels >= 0).all() and (pixels <= (1279, 719)).all()
+
+
+def test_the_path_is_the_same_for_any_cameras_and_without_the_robot():
+    (alone,) = plan(layouts="random")
+    (others,) = plan(layouts="random", cameras="pico_flexx", resolution=[64, 48], robot="none")
+    for a, b in zip(alone.takes, others.takes, strict=True):
+        assert np.array_equal(a.trajectory.T_world_camera, b.trajectory.T_world_camera)
+        assert a.trajectory.joints is not None and b.trajectory.joints is None
+
+
+@pytest.mark.parametrize("distance", [1.5, 1.6, 3, 10])
+def test_the_room_never_hides_the_parts(distance):
+    K = np.array([[100.0, 0, 0], [0, 100, 0], [0, 0, 1]])  # one pixel, on the optical axis
+    for seed in range(3):
+        (only,) = plan(layouts="single", distance=distance, robot="none", frames=8, seed=seed)
+        vertices, faces = box_mesh(only.scene.room.boxes)
+        for take in only.takes:
+            for T in np.linalg.inv(take.trajectory.T_world_camera):
+                triangles = (vertices @ T[:3, :3].T + T[:3, 3])[faces]
+                ahead = triangles[(triangles[..., 2] > 0).all(axis=1)]
+                assert distance < depth_of(ahead, K, 1, 1)[0, 0] < np.inf
+
+
+def test_the_room_grows_only_for_a_far_camera():
+    usual, near, far = (plan_room(load_config("demo", {"distance": d})) for d in (None, 1.5, 3))
+    assert usual == near != far
+
+
+@pytest.mark.parametrize(
+    ("mount", "distance", "message"),
+    [((0, 0, 0.24), None, "d405 on top_down would hit"), ((1, 1, -1), 1.5, "would hide the parts")],
+)
+def test_a_mount_that_meets_the_table_or_the_room_is_refused(mount, distance, message):
+    camera = {"camera": "d405", "mount": mount}
+    with pytest.raises(SimgenError, match=message):
+        plan(layouts="single", cameras=camera, distance=distance, robot="none")
+
+
+def test_two_cameras_of_one_model_need_names():
+    second = {"camera": "d405", "mount": [0.1, 0, 0]}
+    with pytest.raises(SimgenError, match="2 cameras are called 'd405'"):
+        plan(layouts="single", cameras=["d405", second])

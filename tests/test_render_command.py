@@ -148,7 +148,8 @@ def test_the_ideal_sensor_gives_the_clean_depth_of_a_user_s_part(tmp_path):
         (["--set", "frames"], "KEY=VALUE"),
         (["--set", "exposure=3"], "Did you mean 'exposure_ms'"),
         (["--objects", "missing.step"], "missing.step"),
-        (["--layout", "single", "--set", "distance=3"], "reach"),
+        (["--layout", "single", "--set", "distance=3"], "robot=none"),
+        (["--layout", "single", "--camera", "kinect2"], "--set distance="),
     ],
 )
 def test_bad_input_gets_a_message_and_leaves_nothing(tmp_path, arguments, message):
@@ -182,6 +183,12 @@ def test_a_missing_library_is_named_with_its_package(monkeypatch):
 def test_list(kind, count, name):
     assert len(json.loads(command("list", kind, "--json").stdout)) == count
     assert name in command("list", kind).stdout
+
+
+def test_the_cameras_are_listed_with_both_ranges():
+    rows = {row["name"]: row for row in json.loads(command("list", "cameras", "--json").stdout)}
+    assert rows["xtion"]["rated_m"] == "0.8 to 3.5"
+    assert float(rows["xtion"]["real_m"].split()[0]) < 0.56  # a real frame has depth there
 
 
 def test_the_wheel_holds_the_data_folders_and_the_licence(tmp_path):

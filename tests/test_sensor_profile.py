@@ -12,16 +12,16 @@ from simgen.storage import CAMERA_PROFILES
 D405 = load_profile("d405")
 
 
-def edited(tmp_path, old, new):
+def edited(tmp_path, old, new, camera="d405"):
     path = tmp_path / "mine.yaml"
-    text = (CAMERA_PROFILES / "d405.yaml").read_bytes()
+    text = (CAMERA_PROFILES / f"{camera}.yaml").read_bytes()
     assert old.encode() in text
     path.write_bytes(text.replace(old.encode(), new.encode()))
     return str(path)
 
 
 def test_bundled_profiles_load_under_their_own_names():
-    assert "d405" in bundled_profiles()
+    assert len(bundled_profiles()) == 8
     assert [load_profile(name).name for name in bundled_profiles()] == bundled_profiles()
 
 
@@ -41,7 +41,7 @@ def test_a_lower_resolution_keeps_the_view():
     assert 2 * (half.intrinsics.project(point) + 0.5) == pytest.approx(
         D405.intrinsics.project(point) + 0.5
     )
-    assert half.min_distance == pytest.approx(D405.min_distance / 2)
+    assert half.min_distance == pytest.approx(0.055, rel=0.1)  # the maker's figure
     assert D405.at_resolution(1280, 720) == D405
 
 
@@ -64,7 +64,8 @@ def test_a_users_file_loads_and_is_frozen(tmp_path):
         ("read_noise:", "reed_noise:", "unknown key 'imager.reed_noise'"),
         ("cy: 369.77", "cy: 369.77, k1: 0.1", "unknown key 'intrinsics.k1'"),
         ("fx: 647.52", "fx: 0", "must be positive"),
-        ("disparities: 128", "disparities: 256", "stereo.disparities: .* 128"),
+        ("disparities: 128", "disparities: 512", "stereo.disparities: .* 256"),
+        ("disparities: 128", "disparities: 128\n  principal_shift_px: 9", "same intrinsics"),
         ("[21, 15]", "[20, 15]", "odd"),
         ("[0.07, 0.5]", "[0.5, 0.07]", "nearest distance"),
         ("min_ms: 0.02", "min_ms: 50", "min_ms must not"),
@@ -76,6 +77,51 @@ def test_a_users_file_loads_and_is_frozen(tmp_path):
 def test_faults_are_named(tmp_path, old, new, message):
     with pytest.raises(SimgenError, match=message):
         load_profile(edited(tmp_path, old, new))
+
+
+@pytest.mark.parametrize(
+    ("camera", "old", "new", "message"),
+    [
+        (
+            "xtion",
+            "  lit_share:",
+            "  lit_shar:",
+            "Did you mean 'structured_light.projector.lit_share'",
+        ),
+        (
+            "xtion",
+            "fx: 570.34",
+            "fx: -1",
+            "structured_light.intrinsics: fx and fy must be positive",
+        ),
+        (
+            "xtion",
+            "y: structured_light",
+            "y: active_stereo",
+            "`active_stereo:`.* `structured_light:`",
+        ),
+        ("xtion", "\nstructured_light:", "\nstructured:", "`structured_light:`.* has none"),
+        ("xtion", "technology:", "tech:", "technology is missing"),
+        ("kinect2", "\ncolour:", "\ncolor:", "Did you mean 'colour'"),
+        (
+            "pico_flexx",
+            "\n  intrinsics:",
+            "\n  offset: [0.1, 0, 0]\n  intrinsics:",
+            "there is none",
+        ),
+    ],
+)
+def test_faults_in_other_technologies_are_named(tmp_path, camera, old, new, message):
+    with pytest.raises(SimgenError, match=f"(?s)mine.yaml.*{message}"):
+        load_profile(edited(tmp_path, old, new, camera))
+
+
+def test_a_depth_sensor_shrinks_with_its_camera():
+    kinect, pico = load_profile("kinect2"), load_profile("pico_flexx").at_resolution(112, 86)
+    assert kinect.at_resolution(480, 270).sensor.intrinsics == kinect.sensor.intrinsics.resized(
+        256, 212
+    )
+    assert pico.intrinsics == pico.sensor.intrinsics and pico.intrinsics.width == 112
 
 
 def test_unknown_names_and_missing_files(tmp_path):

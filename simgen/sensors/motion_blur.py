@@ -94,18 +94,34 @@ def _smear(
                     # What this writes past the streak's end is overwritten next.
                     _filter_run(light, out, at, jumps, weights, slot * _MAX_TAPS, taps)
                     x = min(x + _RUN, end)
-                    continue
-                red = green = blue = f32(0)
-                for tap in range(taps):
-                    for sign in (-1, 1):
-                        u = min(max(x + sign * shifts[slot, tap, 0], 0), width - 1)
-                        v = min(max(y + sign * shifts[slot, tap, 1], 0), height - 1)
-                        source, weight = np.uintp(3 * (v * width + u)), weights[slot, tap]
-                        red += weight * light[source]
-                        green += weight * light[source + np.uintp(1)]
-                        blue += weight * light[source + np.uintp(2)]
-                out[at], out[at + 1], out[at + 2] = red, green, blue
-                x += 1
+                else:
+                    _filter_pixel(light, out, x, y, width, shifts[slot, :taps], weights[slot])
+                    x += 1
+
+
+@register_jitable(error_model="numpy")
+def _filter_pixel(
+    light: np.ndarray,
+    out: np.ndarray,
+    x: int,
+    y: int,
+    width: int,
+    shifts: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """For a pixel near the border, beyond which the picture is taken to go on unchanged."""
+    last_row = len(light) // (3 * width) - 1
+    red = green = blue = f32(0)
+    for tap in range(len(shifts)):
+        for sign in (-1, 1):
+            u = min(max(x + sign * shifts[tap, 0], 0), width - 1)
+            v = min(max(y + sign * shifts[tap, 1], 0), last_row)
+            source = np.uintp(3 * (v * width + u))
+            red += weights[tap] * light[source]
+            green += weights[tap] * light[source + np.uintp(1)]
+            blue += weights[tap] * light[source + np.uintp(2)]
+    at = 3 * (y * width + x)
+    out[at], out[at + 1], out[at + 2] = red, green, blue
 
 
 @register_jitable(error_model="numpy")
@@ -118,7 +134,7 @@ def _inverse_depth(depth: np.ndarray, focal_baseline: np.float32, inverse: np.nd
     filled, value = 0, f32(0)
     for x in range(len(depth)):  # from the left, so that the nearer of two comes last
         value = f32(1) / depth[x] if depth[x] > 0 else f32(0)
-        lands = x - np.intp(focal_baseline * value + f32(0.5))
+        lands = x - int(focal_baseline * value + f32(0.5))
         if lands >= 0:
             inverse[np.uintp(lands)] = value
             while filled < lands:
@@ -191,8 +207,7 @@ def _make_filter(
     summary[0], summary[1], summary[2], summary[3] = streak, taps, across, down
 
 
-@intrinsic
-def _filter_run(_, light, out, at, jumps, weights, first, taps):  # type: ignore[no-untyped-def]
+def _filter_run_code(_, light, out, at, jumps, weights, first, taps):  # type: ignore[no-untyped-def]
     """`out[at:] = Σ weight (light[at + jump:] + light[at − jump:])` for `_RUN` pixels.
 
     The taps start at the flat index `first`. Written for LLVM, so that the sums stay in registers.
@@ -221,3 +236,6 @@ def _filter_run(_, light, out, at, jumps, weights, first, taps):  # type: ignore
         builder.store(builder.load(total), run(out, at), align=4)
 
     return types.void(light, out, types.intp, jumps, weights, types.intp, types.intp), emit
+
+
+_filter_run: Any = intrinsic(_filter_run_code)

@@ -26,7 +26,7 @@ def register(
     pitch = colour.fx / sensor.fx, colour.fy / sensor.fy
     registered = np.zeros((colour.height, colour.width), f32)
     _lay_tiles(
-        np.pad(depth.astype(f32, copy=False), (0, 1), "edge"),
+        np.pad(depth.astype(f32, copy=False), 1),
         ((np.arange(sensor.width + 1) - 0.5 - sensor.cx) * pitch[0]).astype(f32),
         ((np.arange(sensor.height + 1) - 0.5 - sensor.cy) * pitch[1]).astype(f32),
         np.array([offset[0] * colour.fx, offset[1] * colour.fy, offset[2]], f32),
@@ -47,45 +47,57 @@ def _lay_tiles(
     seam: np.float32,
     out: np.ndarray,
 ) -> None:
-    """A tile reaches to where its neighbours' begin, which leaves no cracks in a rough surface.
+    """Neighbouring tiles share their corners, which leaves no cracks in a rough surface.
 
-    The edges of the sensor's pixels, and the offset's x and y at 1 m, are in colour pixels.
+    `depth` has a border of holes. The edges of the sensor's pixels, and the offset's x and y at
+    1 m, are in colour pixels.
     """
     height, width = out.shape
-    columns = depth.shape[1] - 1
+    columns = depth.shape[1] - 2
     boxes = np.empty((4, columns), np.int32)
     tx, ty, tz, cx, cy = offset[0], offset[1], offset[2], centre[0], centre[1]
-    for y in range(depth.shape[0] - 1):
-        row, below, upper, lower = depth[y], depth[y + 1], edges_y[y], edges_y[y + 1]
+    inverse = np.empty_like(depth)
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            inverse[y, x] = f32(1) / (depth[y, x] + tz) if depth[y, x] > 0 else f32(np.nan)
+    for y in range(depth.shape[0] - 2):
+        above, row, below = inverse[y], inverse[y + 1], inverse[y + 2]
+        upper, lower = edges_y[y], edges_y[y + 1]
         for x in range(columns):
-            own = f32(1) / (row[x] + tz)
             # A ray through the edge e lands at e + (t − e tz) / z.
-            per_x, per_y = tx - edges_x[x] * tz, ty - upper * tz
-            next_x, next_y = tx - edges_x[x + 1] * tz, ty - lower * tz
-            same = seam / (abs(per_x) + abs(per_y))
-            east = _joined(own, row[x + 1], tz, same)
-            south = _joined(own, below[x], tz, same)
-            corner = _joined(own, below[x + 1], tz, same)
-            left = edges_x[x] + min(per_x * own, per_x * south)
-            right = edges_x[x + 1] + max(next_x * east, next_x * corner)
-            top = upper + min(per_y * own, per_y * east)
-            bottom = lower + max(next_y * south, next_y * corner)
+            per_left, per_right = tx - edges_x[x] * tz, tx - edges_x[x + 1] * tz
+            per_top, per_bottom = ty - upper * tz, ty - lower * tz
+            own, same = row[x + 1], seam / (abs(per_left) + abs(per_top))
+            nw = _corner(own, row[x], above[x + 1], above[x], same)
+            ne = _corner(own, row[x + 2], above[x + 1], above[x + 2], same)
+            sw = _corner(own, row[x], below[x + 1], below[x], same)
+            se = _corner(own, row[x + 2], below[x + 1], below[x + 2], same)
+            left = edges_x[x] + min(per_left * nw, per_left * sw)
+            right = edges_x[x + 1] + max(per_right * ne, per_right * se)
+            top = upper + min(per_top * nw, per_top * ne)
+            bottom = lower + max(per_bottom * sw, per_bottom * se)
             boxes[0, x], boxes[1, x] = _next(left + cx, width), _next(right + cx, width)
             boxes[2, x], boxes[3, x] = _next(top + cy, height), _next(bottom + cy, height)
         for x in range(columns):
-            z = row[x] + tz
-            if row[x] > 0 and z > 0:
+            z = depth[y + 1, x + 1] + tz
+            if row[x + 1] > 0:
                 for v in range(np.uintp(boxes[2, x]), np.uintp(boxes[3, x])):
                     for u in range(np.uintp(boxes[0, x]), np.uintp(boxes[1, x])):
                         if out[v, u] == 0 or z < out[v, u]:
                             out[v, u] = z
 
 
-@register_jitable
-def _joined(own: np.float32, z: np.float32, tz: np.float32, same: np.float32) -> np.float32:
-    """A neighbour's inverse depth if it lies on the same surface, and otherwise our own."""
-    theirs = f32(1) / (z + tz)
-    return theirs if (z > 0) & (abs(theirs - own) < same) else own
+@register_jitable(error_model="numpy")
+def _corner(own: f32, beside: f32, over: f32, opposite: f32, same: f32) -> f32:
+    """The mean inverse depth of those pixels round a corner that lie on our own surface.
+
+    Summed by diagonals, so that all four pixels round it off alike.
+    """
+    a, b, c = abs(beside - own) < same, abs(over - own) < same, abs(opposite - own) < same
+    total = (own + (opposite if c else f32(0))) + (
+        (beside if a else f32(0)) + (over if b else f32(0))
+    )
+    return total / (f32(1) + f32(a) + f32(b) + f32(c))
 
 
 @register_jitable
