@@ -65,7 +65,7 @@ def test_a_users_file_loads_and_is_frozen(tmp_path):
         ("cy: 369.77", "cy: 369.77, k1: 0.1", "unknown key 'intrinsics.k1'"),
         ("fx: 647.52", "fx: 0", "must be positive"),
         ("disparities: 128", "disparities: 512", "stereo.disparities: .* 256"),
-        ("disparities: 128", "disparities: 128\n  principal_shift_px: 9", "same intrinsics"),
+        ("disparities: 128", "disparities: 128\n  principal_shift_px: 9", "unknown key"),
         ("[21, 15]", "[20, 15]", "odd"),
         ("[0.07, 0.5]", "[0.5, 0.07]", "nearest distance"),
         ("min_ms: 0.02", "min_ms: 50", "min_ms must not"),

@@ -174,13 +174,6 @@ class PassiveStereo(ColourCamera):
 
     stereo: Stereo
 
-    @field_validator("stereo")
-    @classmethod
-    def _unshifted(cls, stereo: Stereo) -> Stereo:
-        if stereo.principal_shift_px:
-            raise ValueError("leave out principal_shift_px: passive eyes have the same intrinsics")
-        return stereo
-
     @property
     def eyes(self) -> tuple[np.ndarray, ...]:
         return rigid(), rigid(translation=(self.stereo.baseline, 0, 0))
