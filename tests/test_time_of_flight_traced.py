@@ -143,7 +143,7 @@ def test_the_filters_drop_most_pixels_that_fly_far(name):
 
 
 def test_the_kinect_s_lateral_noise_is_as_published():
-    """The published 1.6 mm is one figure for edges from 0.7 to 3.1 m away."""
+    """The published 1.6 mm is for any distance. Ours grows with it, so this holds only to 2 m."""
     sensor, spreads = camera("kinect2"), []
     for z in (0.8, 1.3, 1.9):
         plate = abs(depths(sensor, [ledge(0.25)], z + 0.25) - z) < 0.03
