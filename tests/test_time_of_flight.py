@@ -206,11 +206,12 @@ def test_frequencies_that_disagree_give_a_hole(name):
 
 def test_the_picture_shows_the_albedo():
     sensor = camera("basler_tof")
-    albedo = np.where(np.arange(24) < 12, 0.8, 0.2)
+    albedo = np.where(np.arange(24) < 8, 0.8, 0.2)
     picture = measure(sensor, wall(sensor, 1, albedo=albedo)[0]).intensity
     assert picture.dtype == np.uint8
-    assert picture[:, :9].mean() > 240
-    assert picture[:, 15:].mean() / picture[:, :9].mean() == pytest.approx(0.25**0.4545, rel=0.03)
+    assert picture[:, :6].mean() > 240
+    assert picture[:, 15:].mean() / picture[:, :6].mean() == pytest.approx(0.25**0.4545, rel=0.03)
+    assert 120 < measure(sensor, wall(sensor, 1)[0]).intensity.mean() < 180
 
 
 @pytest.mark.parametrize("name", CAMERAS)

@@ -16,6 +16,8 @@ f32 = np.float32
 
 TABLE_STEPS = 16384
 PICTURE_WHITE_QUANTILE = 0.99
+PICTURE_HEADROOM = 3
+"""White is at least this many times the median, so that parts stand out on a bare table."""
 PICTURE_GAMMA = 2.2
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -106,6 +108,7 @@ def _along(curve: Curve, x: np.ndarray) -> np.ndarray | float:
 
 def _picture(counts: np.ndarray) -> np.ndarray:
     """(H, W) uint8: the amplitude, scaled to its highlights and given a display's tone curve."""
-    white = max(float(np.quantile(counts[::4, ::4], PICTURE_WHITE_QUANTILE)), 1)
+    median, highlights = np.quantile(counts[::4, ::4], [0.5, PICTURE_WHITE_QUANTILE]).tolist()
+    white = max(highlights, PICTURE_HEADROOM * median, 1)
     levels = np.minimum(np.arange(int(counts.max()) + 1) / white, 1) ** (1 / PICTURE_GAMMA)
     return np.rint(255 * levels).astype(np.uint8).take(counts)
