@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import box, cylinder, from_above, place, scene_of
 from scipy.spatial.transform import Rotation
 
+from scenes import box, cylinder, from_above, place, scene_of
 from simgen.errors import SimgenError
 from simgen.geometry import rigid
 from simgen.render.active import ActiveLight
@@ -220,6 +220,24 @@ def test_polished_metal_is_worse_than_paint(sensor, distance):
     assert shares["polished"] < shares["painted"] - 0.2
 
 
+def test_on_mixed_finishes_holes_and_wrong_depth_rise_with_the_angle():
+    errors, angles = [], []
+    for finish in "polished", "ground", "turned", "milled", "blasted":
+        _, error_px, labels = shaft(finish).shoot(D435, from_above(0.4, x=-0.025))
+        k, (_, column) = D435.intrinsics, np.nonzero(labels.instances)
+        z = labels.depth[labels.instances > 0]
+        ray = np.array([(column - k.cx) / k.fx, np.ones(len(z))])
+        normal = (ray * z - [[0.025], [0.36]]) / 0.04
+        cosine = -np.sum(normal * ray, 0) / np.hypot(*ray)
+        angles.extend(np.degrees(np.arccos(cosine.clip(max=1))))
+        errors.extend(error_px[labels.instances > 0])
+    errors, angles = np.array(errors), np.array(angles)
+    facing, steep = errors[angles < 30], errors[angles > 60]
+    assert holes(steep) > 1.5 * holes(facing)
+    assert np.mean(abs(steep) > 1) > np.mean(abs(facing) > 1)
+    assert np.mean(errors < -1) > np.mean(errors > 1)
+
+
 @AT_WORK
 def test_a_mirror_shows_the_pattern_on_the_table_and_reads_too_far(sensor, distance):
     leaning = Rotation.from_euler("x", 60, degrees=True).as_matrix()
@@ -300,4 +318,11 @@ def test_faults_are_named(tmp_path, old, new, message):
     text = (CAMERA_PROFILES / "ensenso.yaml").read_text(encoding="utf-8")
     (tmp_path / "mine.yaml").write_text(text.replace(old, new), encoding="utf-8")
     with pytest.raises(SimgenError, match=message):
+        load_profile(str(tmp_path / "mine.yaml"))
+
+
+def test_a_passive_camera_takes_no_shift_that_its_eyes_would_not_have(tmp_path):
+    text = (CAMERA_PROFILES / "d405.yaml").read_text(encoding="utf-8")
+    (tmp_path / "mine.yaml").write_text(text + "  principal_shift_px: 9\n", encoding="utf-8")
+    with pytest.raises(SimgenError, match=r"unknown key .stereo\.principal_shift_px"):
         load_profile(str(tmp_path / "mine.yaml"))

@@ -17,7 +17,7 @@ from simgen.sensors.infrared import MonoImager
 from simgen.sensors.profile import AutoExposure
 from simgen.sensors.speckle import dot_slide
 from simgen.sensors.stereo import depth_table, disparity_steps
-from simgen.sensors.stereo_settings import Stereo
+from simgen.sensors.stereo_settings import ShiftedStereo
 
 _SLIDE_TEXELS = 1024
 _METERED_ROWS = 120
@@ -57,7 +57,7 @@ class ActiveStereo(DepthSensor):
     projector: Projector
     imager: MonoImager
     exposure: AutoExposure
-    stereo: Stereo
+    stereo: ShiftedStereo
 
     @model_validator(mode="after")
     def _matchable(self) -> Self:

@@ -47,7 +47,7 @@ def match(left: np.ndarray, right: np.ndarray, stereo: Stereo) -> np.ndarray:
         # A disparity outside the search costs the most.
         np.where(np.arange(lanes) < lanes - stereo.disparities, 255, 0).astype(np.uint8),
         (stereo.step_penalty, stereo.jump_penalty),
-        (stereo.first_disparity, stereo.disparities, stereo.uniqueness, stereo.left_right_px),
+        (stereo.start_px, stereo.disparities, stereo.uniqueness, stereo.left_right_px),
         _aligned_zeros(_BOX, row),
         _aligned_zeros(4, row),
         disparity,

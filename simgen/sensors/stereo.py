@@ -91,7 +91,7 @@ def _refine(left: np.ndarray, right: np.ndarray, whole: np.ndarray, stereo: Ster
     """
     slope = cv2.Sobel(left, -1, 1, 0, ksize=1, scale=0.5)
     contrast = cv2.sqrBoxFilter(slope, cv2.CV_32F, _CONTRAST_WINDOW)
-    weights, votes = _vote(left, right, slope, contrast, whole, stereo.first_disparity)
+    weights, votes = _vote(left, right, slope, contrast, whole, stereo.start_px)
     steps = np.empty(whole.shape, np.int16)
     across, down = (_taper(side) for side in stereo.window_px)
     _pool(whole, weights, votes, across, down, stereo.min_correlation, stereo.subpixel_steps, steps)

@@ -14,15 +14,9 @@ WindowSide = Annotated[int, Field(ge=3, le=31)]
 
 
 class Stereo(Section):
-    """docs/stereo.md explains the keys.
-
-    A disparity is the left eye's column less the right eye's: f·baseline/z − `principal_shift_px`.
-    """
+    """docs/stereo.md explains the keys."""
 
     baseline: PositiveFloat
-    principal_shift_px: Annotated[float, Field(ge=0, le=4096)] = 0
-    """How much greater the right eye's cx is. Rectifying eyes that turn inwards leaves this."""
-    first_disparity: Annotated[int, Field(ge=-4096, le=4096)] = 0
     disparities: Annotated[int, Field(ge=8, le=256)]
     published_nearest: tuple[tuple[PositiveFloat, PositiveFloat], ...] = ()
     """Pairs of a mode's focal length in pixels and the maker's nearest z for it, in metres."""
@@ -43,19 +37,15 @@ class Stereo(Section):
             raise ValueError("both sides must be odd")
         return sides
 
-    @model_validator(mode="after")
-    def _in_front(self) -> Self:
-        if self.first_parallax_px <= -1:
-            raise ValueError(
-                "the search starts beyond infinity: first_disparity must be at least "
-                f"{math.floor(-self.principal_shift_px)}"
-            )
-        return self
+    @property
+    def start_px(self) -> int:
+        """The left eye's column less the right eye's, where the search starts."""
+        return 0
 
     @property
     def first_parallax_px(self) -> float:
-        """f·baseline/z where the search starts."""
-        return self.first_disparity + self.principal_shift_px
+        """f·baseline/z there."""
+        return 0
 
     def nearest(self, k: Intrinsics) -> float:
         """The least z, in metres, for a left eye with these intrinsics.
@@ -75,7 +65,35 @@ class Stereo(Section):
             return math.inf
         return k.fx * self.baseline / (self.first_parallax_px + 1)
 
-    def scaled(self, factor: float) -> "Stereo":
+
+class ShiftedStereo(Stereo):
+    """For eyes that may turn inwards, and a search that need not start at infinity.
+
+    A disparity is the left eye's column less the right eye's: f·baseline/z − `principal_shift_px`.
+    """
+
+    principal_shift_px: Annotated[float, Field(ge=0, le=4096)] = 0
+    """How much greater the right eye's cx is. Rectifying eyes that turn inwards leaves this."""
+    first_disparity: Annotated[int, Field(ge=-4096, le=4096)] = 0
+
+    @model_validator(mode="after")
+    def _in_front(self) -> Self:
+        if self.first_parallax_px <= -1:
+            raise ValueError(
+                "the search starts beyond infinity: first_disparity must be at least "
+                f"{math.floor(-self.principal_shift_px)}"
+            )
+        return self
+
+    @property
+    def start_px(self) -> int:
+        return self.first_disparity
+
+    @property
+    def first_parallax_px(self) -> float:
+        return self.first_disparity + self.principal_shift_px
+
+    def scaled(self, factor: float) -> Self:
         """For images that are `factor` times as wide. The search starts no nearer than it did."""
         shift_px = self.principal_shift_px * factor
         first_parallax_px = max((self.first_parallax_px + 1) * factor - 1, 0)
