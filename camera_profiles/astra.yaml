@@ -51,7 +51,7 @@ structured_light:
     ambient_sensitivity: 0.015
     blur_px: 0.8
     vignetting: 0.3
-    speckle: 0.10
+    speckle: 0.135
     full_well: 10000
     read_noise: 8.0
     gain_pattern: 0.01
@@ -60,7 +60,7 @@ structured_light:
   correlator:
     cut_off: [0.46, 9.9] # m; as the Xtion's
     subpixel_steps: 8 # as the Xtion's
-    min_correlation: 0.62 # as the Xtion's
+    min_correlation: 0.6 # as the Xtion's
     # These two are estimated. A shorter reference and a laxer filter are one way to get what the
     # YCB-M paper describes: a few artefacts at certain depths, at edges and at the left border.
     reference_margin_px: 32

@@ -50,7 +50,7 @@ structured_light:
     ambient_sensitivity: 0.015 # estimated, so that sunlight blinds it and a room's light does not
     blur_px: 0.8 # estimated
     vignetting: 0.3 # estimated
-    speckle: 0.10 # fitted to Nguyen's 12 mm of noise at 2.8 m
+    speckle: 0.135 # fitted to Nguyen's 12 mm of noise at 2.8 m
     full_well: 10000 # estimated
     read_noise: 8.0 # estimated
     gain_pattern: 0.01 # estimated
@@ -60,5 +60,5 @@ structured_light:
     cut_off: [0.46, 9.9] # m; the real frames hold values from 0.47 m. The far end is recalled
     subpixel_steps: 8 # reverse-engineered on the Kinect, in the ROS wiki
     reference_margin_px: 64 # estimated
-    min_correlation: 0.62 # fitted to the 8% of holes on the objects in the first real frame
+    min_correlation: 0.6 # fitted to the 8% of holes on the objects in the first real frame
     min_region_px: 80 # estimated: one window, so that a chance match does not survive

@@ -149,7 +149,7 @@ TARGETS: dict[str, tuple[Target, ...]] = {
     "astra": _STRUCTURED_LIGHT,
     "kinect2": (
         _rms(1, 0, 1.3, "fitted", "Fankhauser 2015"),
-        _rms(2, 0, 1.7, "check", "Fankhauser 2015"),
+        _rms(2, 0, 1.7, "fitted", "Fankhauser 2015"),
         _rms(3, 0, 2.7, "fitted", "Fankhauser 2015"),
         _rms(1, 75, 3.8, "fitted", "Fankhauser 2015"),
         Target(

@@ -1,6 +1,6 @@
 """Find each 9×9 window of an image of dots in the same row of a reference, by correlation.
 
-There is one eye, so no second image can confirm a match, and nothing smooths between windows.
+There is one eye, so no second image can confirm a match.
 """
 
 import math
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 WINDOW = 9  # as reverse-engineered on the first Kinect, which has the same chip
 _HALF = WINDOW // 2
 _LEVEL_WINDOW = (5, 5)
+_MEDIAN_SIDE = 5
 _CLIP = 20  # 81 products of two such numbers fit 16 bits
 _COUNTS_PER_DEVIATION = 8
 _LEAST_VARIANCE = 1.0  # counts²; a saturated or black patch has no pattern to amplify
@@ -39,11 +40,22 @@ def match_reference(
     disparity = np.zeros(image.shape, np.float32)
     energies = (_energy(seen), _energy(stored))
     _correlate(seen, stored, energies, last, last - first + 1, settings.min_correlation, disparity)
-    steps = np.rint(disparity * settings.subpixel_steps).astype(np.int16)
+    steps = np.rint(_smooth(disparity) * settings.subpixel_steps).astype(np.int16)
     low, high = np.multiply(search, settings.subpixel_steps).tolist()
     steps[(steps < low) | (steps > high)] = 0
     cv2.filterSpeckles(steps, 0, settings.min_region_px, settings.subpixel_steps)
     return steps
+
+
+def _smooth(disparity: np.ndarray) -> np.ndarray:
+    """A median, for the broad terraces that real frames show. Holes stay holes.
+
+    They count as too low and too high by turns, and so pull their rims neither way.
+    """
+    extremes = np.zeros_like(disparity)
+    extremes[::2, ::2] = extremes[1::2, 1::2] = np.inf
+    median = cv2.medianBlur(np.where(disparity > 0, disparity, extremes), _MEDIAN_SIDE)
+    return np.where(abs(median - disparity) < 1, median, disparity) * (disparity > 0)
 
 
 def _pattern(counts: np.ndarray) -> np.ndarray:
