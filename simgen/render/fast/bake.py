@@ -4,7 +4,6 @@ import drjit as dr
 import numpy as np
 import pyoidn
 
-from simgen.render.engine import MAX_SAMPLES
 from simgen.render.fast.backdrop import Backdrop
 from simgen.render.fast.paths import Parts
 from simgen.render.fast.table_light import Focus, TableLight
@@ -15,6 +14,7 @@ from simgen.render.sampling import Sampler, average
 _FINEST_TEXEL = 0.0007  # m
 _LARGEST_MAP = 768
 _SAMPLES_A_TEXEL = 4  # for each sample a pixel
+_MOST_SAMPLES = 256
 
 
 def bake_table_light(
@@ -25,7 +25,7 @@ def bake_table_light(
     scale = 0.8 * (high - low)[:2].max() + 0.5 * high[2] + 0.03
     focus = Focus.on((low + high)[:2] / 2, scale)
     size = min(16 * int(np.ceil(2 * scale / _FINEST_TEXEL / 16)), _LARGEST_MAP)
-    samples = min(_SAMPLES_A_TEXEL * samples, MAX_SAMPLES)
+    samples = min(_SAMPLES_A_TEXEL * samples, _MOST_SAMPLES)
     # Paths end on the table, so each pass needs the one before. Light that goes round again has
     # lost the table's albedo, and a rough map of it is enough.
     light = TableLight(focus, np.tile(backdrop.sky.table_light, (2, 2, 1)))

@@ -15,8 +15,10 @@ from simgen.scene.parts_mesh import PartsMesh
 
 LAMP_SAMPLES = 4
 """Directions to the lamps that each bounce weighs. It tests at most one of them for shadow."""
-_WORTH_A_RAY = 0.06  # of a white table's radiance; less light gets a shadow ray less often
-_FAINT = 0.12  # a path with less weight goes on only now and then
+# Faint light gets a ray only now and then. Both limits are shares of the first surface's albedo,
+# because the tone curve makes noise on a dark part show as much as on a bright one.
+_WORTH_A_RAY = 0.08  # times a white table's radiance, for a shadow ray
+_FAINT = 0.15  # for a path's weight
 
 
 @dataclass
@@ -66,15 +68,17 @@ class Parts:
         surface, outward = self._surfaces.at(self._patches, point, path.direction, face, uv)
         lobe, origin = Lobe(surface, path.direction), dr.fma(outward, LIFT, point)
 
+        is_first = path.bounces == 0
+        albedo = dr.select(is_first, surface.reflectance, path.first_albedo)
         u, v = sampler.pair(2 * path.bounces + 2)
-        lamps = self._lamp_light(lobe, origin, path.weight, *sampler.pair(2 * path.bounces + 3))
+        aim = sampler.pair(2 * path.bounces + 3)
+        lamps = albedo.y * self._lamp_light(lobe, origin, path.weight / albedo.y, *aim)
         leaving = lobe.sample(u, v)
         weight = path.weight * lobe.weight(leaving)
         # Russian roulette, on the digits of a random number that the direction hardly feels.
-        chance = dr.minimum(dr.max(weight) / _FAINT, 1)
+        chance = dr.minimum(dr.max(weight) / (_FAINT * albedo.y), 1)
         survives = (_low_digits(u) < chance) & (path.bounces < MAX_BOUNCES)
         survives &= dr.dot(leaving, outward) > 0
-        is_first = path.bounces == 0
         return Path(
             origin=origin,
             direction=leaving,
@@ -82,7 +86,7 @@ class Parts:
             weight=dr.select(survives, weight / chance, 0),
             lamp_light=path.lamp_light + lamps,
             bounces=path.bounces + 1,
-            first_albedo=dr.select(is_first, surface.reflectance, path.first_albedo),
+            first_albedo=albedo,
             first_normal=dr.select(is_first, surface.normal, path.first_normal),
         )
 
