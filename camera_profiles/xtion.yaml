@@ -48,7 +48,7 @@ structured_light:
   imager:
     sensitivity: 900 # estimated, so that dots on white saturate near 1 m and still match at 8 m
     ambient_sensitivity: 0.015 # estimated, so that sunlight blinds it and a room's light does not
-    blur_px: 0.8 # estimated
+    blur_px: 0.8 # estimated; a sharper lens would take the tracer's noise on metal for its own
     vignetting: 0.3 # estimated
     speckle: 0.135 # fitted to Nguyen's 12 mm of noise at 2.8 m
     full_well: 10000 # estimated

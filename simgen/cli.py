@@ -92,7 +92,7 @@ def list_bundled(
 def validate(
     out: Annotated[Path, Option(metavar="DIR", help="A folder for the plot and the figures.")],
     camera: Annotated[
-        Names, Option(help="A camera's name or a profile's path; can be repeated. [default: all]")
+        Names, Option(metavar="NAME", help="Or a profile's path; can be repeated. [default: all]")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

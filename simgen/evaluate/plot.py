@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
+from PIL import Image
 
 from simgen.evaluate.bench import WallNoise
 from simgen.evaluate.published import CURVES
@@ -52,8 +53,10 @@ def plot_sweeps(sweeps: Sequence[Sweep]) -> bytes:
         ncols=2 * columns,
         frameon=False,
     )
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=95, metadata={"Software": None})
+    drawn, png = io.BytesIO(), io.BytesIO()
+    figure.savefig(drawn, format="png", dpi=110)
+    # A palette makes the file a third of the size.
+    Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(png, "png")
     return png.getvalue()
 
 
