@@ -35,7 +35,9 @@ def render(
     ] = None,
     layout: Annotated[Names, Option(help="+ single, similar, random or clutter.")] = None,
     trajectory: Annotated[Names, Option(help="+ top_down or orbit_45.")] = None,
-    camera: Annotated[Names, Option(help="+ d405, or a profile's path.")] = None,
+    camera: Annotated[
+        Names, Option(help="+ A name from `simgen list cameras`, or a YAML file.")
+    ] = None,
     formats: Annotated[Names, Option("--format", help="+ imd or bop.")] = None,
     scenes: Annotated[int | None, Option(help="How many scenes.")] = None,
     frames: Annotated[int | None, Option(help="Frames a path, spread over all of it.")] = None,

@@ -15,7 +15,7 @@ mi.set_variant("llvm_ad_rgb")
 Lanes = Any
 """A Dr.Jit array: one scalar or vector for each ray."""
 
-Float, UInt, Int, Bool, Vector = mi.Float, mi.UInt32, mi.Int32, mi.Bool, mi.Vector3f
+Float, UInt, LongUInt, Int, Vector = mi.Float, mi.UInt32, mi.UInt64, mi.Int32, mi.Vector3f
 
 
 def uniform(values: ArrayLike, kind: type = Float) -> list[Lanes]:
@@ -119,9 +119,10 @@ def column_and_row(index: Lanes, width: Lanes) -> tuple[Lanes, Lanes]:
     return Float(index - row * width), Float(row)
 
 
-def pixels_near(on_part: np.ndarray) -> np.ndarray:
-    """The numbers of the pixels that are true in a bool image, or touch one that is."""
-    return np.flatnonzero(cv2.dilate(on_part.view(np.uint8), np.ones((3, 3), np.uint8)))
+def pixels_near(on_part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the pixels that are true in a bool image, or touch one that is."""
+    near = cv2.dilate(on_part.view(np.uint8), np.ones((3, 3), np.uint8))
+    return np.divmod(np.flatnonzero(near), near.shape[1])
 
 
 def pixels_around(

@@ -25,7 +25,7 @@ class Metal:
 
     def reflectance(self, cosine: float, wavelengths_nm: Sequence[float] = RGB_NM) -> np.ndarray:
         """The share of unpolarised light that a smooth surface reflects at this incidence."""
-        index = np.interp(wavelengths_nm, _MEASURED_NM, self.index)
+        index = np.asarray(np.interp(wavelengths_nm, _MEASURED_NM, self.index))
         outer = _fresnel(np.array(complex(self.film_index)), cosine)
         refracted = np.sqrt(1 - (1 - cosine**2) / self.film_index**2)
         inner = _fresnel(index / self.film_index, refracted)

@@ -66,12 +66,12 @@ def machined_surface(ops: Operations, patch: Patch, position: Value, normal: Val
     smudge, scratch, grain = ops.texel(
         _wear_map(), x / _WEAR_TILE + patch.wear_u, y / _WEAR_TILE + patch.wear_v
     )
-    texture = 1 + patch.marks * (band - 0.5) * 0.9 + patch.grain * (grain - 0.5) * 0.5
-    haze = smudge * 0.07 + scratch * 0.2
-    shade = 1 - patch.marks * streak * 0.22 - patch.grain * grain * 0.2 - smudge * 0.2
+    texture = 1 + patch.marks * (band - 0.5) * 0.3
+    haze = smudge * 0.04 + scratch * 0.06
+    shade = 1 - patch.marks * streak * 0.3 - patch.grain * grain * 0.2 - smudge * 0.2
     shade = shade * (1 - scratch * 0.3)
     return Surface(
-        normal=ops.normalize(normal + direction * (patch.marks * (tilt - 0.5) * 0.09)),
+        normal=ops.normalize(normal + direction * (patch.marks * (tilt - 0.5) * 0.03)),
         across=direction,
         alpha_along=patch.alpha_along * texture + haze,
         alpha_across=patch.alpha_across * texture + haze,

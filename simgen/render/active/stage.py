@@ -21,6 +21,7 @@ from simgen.scene.table import GRAIN_TILE, WEAR_TILE
 
 _BOUNCES = 6
 _FAINT = 0.02  # a path with less weight ends
+_MIRROR_ALPHA = 0.1  # the roughest surface in which dots still show
 _MATTE_ALPHA = 0.5  # the GGX roughness that spreads light about as a matte surface does
 
 
@@ -35,7 +36,10 @@ class _Path:
     bounces: Lanes
     albedo: Lanes
     """Of the first surface."""
-    channels: list[Lanes]
+    sharp: list[Lanes]
+    """The beam's channels, for light that the eye sees directly or in a mirror."""
+    soft: list[Lanes]
+    """The same for the rest, which is smooth in truth but noisy as traced."""
 
 
 class Stage:
@@ -49,7 +53,7 @@ class Stage:
         self._grain, self._wear = FactorMap(scene.table.grain), FactorMap(scene.table.wear)
         (self._table_albedo,) = uniform(scene.table.albedo)
         normals = np.kron(np.eye(3), [[-1], [-1], [1], [1]])
-        albedos = [np.mean(box.albedo) for box in scene.room.boxes] or [0]
+        albedos = [sum(box.albedo) / 3 for box in scene.room.boxes] or [0.0]
         self._room = Records(np.array([[*n, albedo] for albedo in albedos for n in normals]))
 
     def backdrop(
@@ -87,8 +91,8 @@ class Stage:
         ray: tuple[Lanes, Lanes, Lanes],
         after_table: bool,
         sampler: Sampler,
-    ) -> tuple[list[Lanes], Lanes, Lanes]:
-        """What a path gathers, its first albedo, and whether it met a part before anything else.
+    ) -> tuple[list[Lanes], list[Lanes], Lanes, Lanes]:
+        """A path's sharp and soft light, its first albedo, and whether it met a part first.
 
         `ray` is its origin, its unit direction and how far it has come, from an eye or from the
         table. A path that does not meet a part first gathers nothing.
@@ -100,12 +104,12 @@ class Stage:
 
         origin, direction, length = ray
         spread = Float(_MATTE_ALPHA**2 if after_table else 0)
-        channels = [Float(0) for _ in range(beam.channels)]
-        path = _Path(origin, direction, Float(1), length, spread, UInt(0), Float(0), channels)
+        sharp, soft = ([Float(0) for _ in range(beam.channels)] for _ in range(2))
+        path = _Path(origin, direction, Float(1), length, spread, UInt(0), Float(0), sharp, soft)
         t, on_part, face, uv = self._next_hit(path, coherent=not after_table)
         state = (path, dr.select(on_part, t, dr.inf), on_part & True, face, uv)
         path = dr.while_loop(state, lambda _, t, *hit: dr.isfinite(t), step)[0]
-        return path.channels, path.albedo, on_part
+        return path.sharp, path.soft, path.albedo, on_part
 
     def _next_hit(self, path: _Path, coherent: bool) -> tuple[Lanes, ...]:
         alive = path.weight > _FAINT
@@ -141,6 +145,7 @@ class Stage:
         signal = dr.pi * path.weight * light * lit.weight(towards).y * lit.density(towards)
         visible = (signal > 0) & ~self.parts.blocks(origin, towards, signal > 0, distance)
         gathered = beam.weigh(dr.select(visible, signal, 0), path.length + t + distance)
+        is_sharp = (path.spread == 0) | ((path.spread < _MIRROR_ALPHA**2) & (surface.matte > 0))
 
         leaving = lobe.sample(*sampler.pair(path.bounces + 2))
         survives = (dr.dot(leaving, outward) > 0) & (path.bounces < _BOUNCES)
@@ -155,7 +160,10 @@ class Stage:
             spread=path.spread + roughness,
             bounces=path.bounces + 1,
             albedo=dr.select(path.bounces == 0, surface.reflectance.y, path.albedo),
-            channels=[a + b for a, b in zip(path.channels, gathered, strict=True)],
+            sharp=[
+                a + dr.select(is_sharp, b, 0) for a, b in zip(path.sharp, gathered, strict=True)
+            ],
+            soft=[a + dr.select(is_sharp, 0, b) for a, b in zip(path.soft, gathered, strict=True)],
         )
 
     def _table(self, point: Lanes, blur: Lanes) -> Surface:

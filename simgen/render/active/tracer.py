@@ -30,6 +30,7 @@ from simgen.render.source import ActiveImage, ActiveView
 from simgen.scene.scene import Scene
 
 _GLOW_POINTS = 3000
+_SOFT_BLUR_PX = 2.0
 
 
 class ActiveLight:
@@ -45,11 +46,8 @@ class ActiveLight:
         beam, patches = Beam(view, T_world_sensor), self._stage.patches(view.source.wavelength_nm)
         planes, on_part = self._direct(beam, camera, k, view.grid)
         self._add_glow(planes, beam, patches, camera, self._glow_window(k, T_world_eye), seed)
-        pixels = pixels_near(on_part)
-        if len(pixels):
-            traced = self._paths(beam, patches, camera, pixels, k.width, seed + 1)
-            for plane, on_parts in zip(planes, traced.T, strict=False):
-                plane.ravel()[pixels] = on_parts + (1 - traced[:, -1]) * plane.ravel()[pixels]
+        if on_part.any():
+            self._add_parts(planes, beam, patches, camera, pixels_near(on_part), seed + 1)
         signal, *responses, albedo = planes
         stacked = cv2.merge(responses) if responses else np.empty((*signal.shape, 0), np.float32)
         return ActiveImage(signal, np.atleast_3d(stacked), albedo)
@@ -101,10 +99,10 @@ class ActiveLight:
         columns, rows = int(np.ceil((x1 - x0) / step)), int(np.ceil((y1 - y0) / step))
         steps = [(x1 - x0) / columns, (y1 - y0) / rows]
         left, top, step_x, step_y, margin = uniform([x0 - 0.5, y0 - 0.5, *steps, self._margin])
-        (width,), box = uniform(columns, UInt), uniform(self._footprint)
+        box = uniform(self._footprint)
 
-        def sample_cell(cell: Lanes, sampler: Sampler) -> list[Lanes]:
-            (column, row), (u, v) = column_and_row(cell, width), sampler.pair(0)
+        def sample_cell(column: Lanes, row: Lanes, sampler: Sampler) -> list[Lanes]:
+            u, v = sampler.pair(0)
             view = camera.direction(left + (column + u) * step_x, top + (row + v) * step_y)
             t = self._stage.surroundings.table_distance(camera.origin, view)
             x, y, _ = dr.fma(view, dr.minimum(t, 1e3), camera.origin)
@@ -114,30 +112,46 @@ class ActiveLight:
             sine, cosine = dr.sincos(2 * dr.pi * u)
             upward = Vector(dr.sqrt(v) * cosine, dr.sqrt(v) * sine, dr.sqrt(1 - v))
             ray = Vector(x, y, LIFT), upward, dr.minimum(t, 1e3) * dr.norm(view)
-            return [fade * c for c in self._stage.follow(beam, patches, ray, True, sampler)[0]]
+            return [fade * c for c in self._stage.follow(beam, patches, ray, True, sampler)[1]]
 
-        glow = average(sample_cell, np.arange(rows * columns), 2 * self._samples, seed)
+        glow = average(
+            sample_cell, np.indices((rows, columns)).reshape(2, -1), 2 * self._samples, seed
+        )
         albedo = planes[-1][y0:y1, x0:x1]
         for plane, coarse in zip(planes, glow.T, strict=False):
             smooth = cv2.GaussianBlur(coarse.reshape(rows, columns), (0, 0), 1.2)
             plane[y0:y1, x0:x1] += albedo * cv2.resize(smooth, (x1 - x0, y1 - y0))
 
-    def _paths(
+    def _add_parts(
         self,
+        planes: list[np.ndarray],
         beam: Beam,
         patches: Records,
         camera: Camera,
-        pixels: np.ndarray,
-        width: int,
+        where: tuple[np.ndarray, np.ndarray],
         seed: int,
-    ) -> np.ndarray:
-        """For each pixel, what its parts give to each plane, and then the share that they cover."""
-        (opaque_width,) = uniform(width, UInt)
+    ) -> None:
+        """Put the parts in front of the backdrop, at these rows and columns."""
 
-        def sample_pixel(pixel: Lanes, sampler: Sampler) -> list[Lanes]:
-            (x, y), (u, v) = column_and_row(pixel, opaque_width), sampler.pair(0)
+        def sample_pixel(x: Lanes, y: Lanes, sampler: Sampler) -> list[Lanes]:
+            u, v = sampler.pair(0)
             ray = camera.origin, dr.normalize(camera.direction(x + u - 0.5, y + v - 0.5)), Float(0)
-            channels, albedo, on_part = self._stage.follow(beam, patches, ray, False, sampler)
-            return [*channels, albedo, dr.select(on_part, Float(1), 0)]
+            sharp, soft, albedo, on_part = self._stage.follow(beam, patches, ray, False, sampler)
+            return [*sharp, albedo, *soft, albedo, dr.select(on_part, Float(0), 1)]
 
-        return average(sample_pixel, pixels, self._samples, seed)
+        traced = average(sample_pixel, where, self._samples, seed)
+        (sharp, soft), uncovered = np.hsplit(traced[:, :-1], 2), traced[:, -1]
+        # Soft light is averaged for each unit of albedo, so that a dark part stays dark.
+        blurred = _blur(soft, where)
+        soft = blurred * soft[:, -1:] / np.maximum(blurred[:, -1:], 1e-6)
+        sharp[:, :-1] += soft[:, :-1]
+        for plane, on_parts in zip(planes, sharp.T, strict=True):
+            plane[where] = on_parts + uncovered * plane[where]
+
+
+def _blur(values: np.ndarray, where: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """(N, C) values at N pixels, blurred as an image that is 0 everywhere else."""
+    rows, columns = (index - index.min() for index in where)
+    image = np.zeros((rows.max() + 1, columns.max() + 1, values.shape[1]), np.float32)
+    image[rows, columns] = values
+    return cv2.GaussianBlur(image, (0, 0), _SOFT_BLUR_PX)[rows, columns]

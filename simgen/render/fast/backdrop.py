@@ -4,7 +4,7 @@ import drjit as dr
 import numpy as np
 
 from simgen.render.engine import ROOM_GRAIN_SCALE, TABLE_BODY_SHADE
-from simgen.render.fast.paths import LAMP_SAMPLES, Path, power_share
+from simgen.render.fast.paths import AIMS, Path, power_share
 from simgen.render.fast.sky import Sky
 from simgen.render.fast.table_light import TableLight
 from simgen.render.maps import FactorMap
@@ -20,7 +20,7 @@ class Backdrop:
         self.sky = Sky(probe)
         self._colour = Vector(*uniform(table.colour))
         self._grain, self._wear = FactorMap(table.grain), FactorMap(table.wear)
-        shades = [TABLE_BODY_SHADE if box.of_table else 1 for box in room.boxes]
+        shades = [TABLE_BODY_SHADE if box.of_table else 1 for box in room.boxes] or [1]
         self._shades = Float(np.repeat(shades, 12).astype(np.float32))
 
     def path_radiance(self, path: Path, light: TableLight, blur: Lanes) -> Lanes:
@@ -30,10 +30,10 @@ class Backdrop:
         x, y, _ = dr.select(on_table, dr.fma(path.direction, t, path.origin), 0)
         grain = self._grain.at(x / GRAIN_TILE, y / GRAIN_TILE, self._grain.blur(blur / GRAIN_TILE))
         table = self._table(x, y, blur, light) * grain
-        glow, lamps, aimed = self.sky.glow_and_lamps(path.direction, ~on_table)
-        room = glow + lamps * power_share(path.density, aimed * LAMP_SAMPLES)
+        room, aimed = self.sky.seen(path.direction, ~on_table)
+        room *= power_share(path.density, aimed * AIMS)
         found = dr.select(path.weight.y > 0, path.weight * dr.select(on_table, table, room), 0)
-        return path.lamp_light + found
+        return path.aimed_light + found
 
     def view(self, camera: Camera, x: Lanes, y: Lanes, light: TableLight) -> Lanes:
         """What these pixels show where no part is in the way."""

@@ -8,7 +8,7 @@ from simgen.render.fast.backdrop import Backdrop
 from simgen.render.fast.paths import Parts
 from simgen.render.fast.table_light import Focus, TableLight
 from simgen.render.part_surfaces import LIFT
-from simgen.render.rays import Float, Lanes, UInt, Vector, column_and_row, uniform
+from simgen.render.rays import Float, Lanes, Vector, uniform
 from simgen.render.sampling import Sampler, average
 
 _FINEST_TEXEL = 0.0007  # m
@@ -47,18 +47,17 @@ def _trace(
     seed: int,
 ) -> np.ndarray:
     """(side, side, 3): the light on each texel, as a share of that on an empty table."""
-    (opaque_side,) = uniform(side, UInt)
+    (texel,) = uniform(1 / side)
 
-    def sample_texel(texel: Lanes, sampler: Sampler) -> list[Lanes]:
-        corner = column_and_row(texel, opaque_side)
-        within = sampler.pair(1)
-        x, y = focus.to_table(*((corner[i] + within[i]) / Float(opaque_side) for i in (0, 1)))
+    def sample_texel(column: Lanes, row: Lanes, sampler: Sampler) -> list[Lanes]:
+        u, v = sampler.pair(1)
+        x, y = focus.to_table((column + u) * texel, (row + v) * texel)
         direction, unblocked, density = backdrop.sky.sample_upwards(*sampler.pair(0))
         path = parts.follow(Vector(x, y, LIFT), direction, sampler)
         reflected = backdrop.path_radiance(path, light, Float(0.004))
         found = dr.select(path.bounces > 0, reflected, unblocked)
         return [*(found / density), *(unblocked / density)]
 
-    means = average(sample_texel, np.arange(side * side), samples, seed)
+    means = average(sample_texel, np.indices((side, side)).reshape(2, -1), samples, seed)
     # As a ratio, the estimate is free of noise both in the open and in full shadow.
     return (means[:, :3] / np.maximum(means[:, 3:], 1e-12)).reshape(side, side, 3)

@@ -64,37 +64,40 @@ class FastEngine:
 
     def _draw_parts(self, image: np.ndarray, camera: Camera, seed: int) -> None:
         """Put the parts into an image of the backdrop."""
-        pixels = self._pixels_near_parts(camera, *image.shape[:2])
-        if len(pixels) == 0:
+        rows, columns = pixels_near(self._on_parts(camera, *image.shape[:2]))
+        if len(rows) == 0:
             return
-        means = self._trace(camera, pixels, image.shape[1], seed)
+        means = self._trace(camera, (rows, columns), seed)
         shown = means[:, 0] > 0
-        where = np.divmod(pixels[shown], image.shape[1])
+        where = rows[shown], columns[shown]
         on_room, *traced = np.hsplit(means[shown, 1:], [1, 4, 7])
         colour = image.copy()
         albedo, normal = np.full_like(image, self._scene.table.albedo), np.full_like(image, _UP)
         colour[where], albedo[where], normal[where] = traced
         colour[where] += on_room * image[where]
-        image[where] = pyoidn.denoise(colour, albedo, normal, hdr=True, quality="balanced")[where]
+        # With the albedo divided out, the denoiser cannot smooth away marks that stereo matches on.
+        light = pyoidn.denoise(
+            colour / albedo, np.ones_like(albedo), normal, hdr=True, quality="balanced"
+        )
+        image[where] = light[where] * albedo[where]
 
-    def _pixels_near_parts(self, camera: Camera, height: int, width: int) -> np.ndarray:
-        """The numbers of the pixels that have a part at their centre, or at a neighbour's."""
+    def _on_parts(self, camera: Camera, height: int, width: int) -> np.ndarray:
+        """(height, width) bool: the pixels that have a part at their centre."""
         x, y = column_and_row(dr.arange(UInt, height * width), *uniform(width, UInt))
         hit = self._parts.triangles.first_hit(camera.origin, camera.direction(x, y))
-        on_part = np.array(dr.isfinite(hit.t)).reshape(height, width)
-        return pixels_near(on_part)
+        return np.array(dr.isfinite(hit.t)).reshape(height, width)
 
-    def _trace(self, camera: Camera, pixels: np.ndarray, width: int, seed: int) -> np.ndarray:
+    def _trace(self, camera: Camera, where: Sequence[np.ndarray], seed: int) -> np.ndarray:
         """For each pixel: its shares on parts and on the room, then colour, albedo and normal.
 
         The room's share is left out of the colour.
         """
-        (opaque_width,), (table_albedo,) = uniform(width, UInt), uniform(self._scene.table.albedo)
+        (table_albedo,) = uniform(self._scene.table.albedo)
         # Mirrored in a part, the table's grain is as sharp as it is at the middle of the table.
         blur = 0.4 * dr.norm(camera.origin) * dr.norm(camera.per_x)
 
-        def sample_pixel(pixel: Lanes, sampler: Sampler) -> list[Lanes]:
-            (x, y), (u, v) = column_and_row(pixel, opaque_width), sampler.pair(0)
+        def sample_pixel(x: Lanes, y: Lanes, sampler: Sampler) -> list[Lanes]:
+            u, v = sampler.pair(0)
             direction = dr.normalize(camera.direction(x + u - 0.5, y + v - 0.5))
             path = self._parts.follow(camera.origin, direction, sampler)
             on_part = path.bounces > 0
@@ -107,4 +110,4 @@ class FastEngine:
                 *dr.select(on_part, path.first_normal, Vector(*_UP)),
             ]
 
-        return average(sample_pixel, pixels, self._samples, seed)
+        return average(sample_pixel, where, self._samples, seed)

@@ -13,8 +13,8 @@ from simgen.render.sampling import Sampler
 from simgen.render.surroundings import Surroundings
 from simgen.scene.parts_mesh import PartsMesh
 
-LAMP_SAMPLES = 4
-"""Directions to the lamps that each bounce weighs. It tests at most one of them for shadow."""
+AIMS = 4
+"""Bright directions of the room that each bounce weighs. It tests at most one for shadow."""
 # Faint light gets a ray only now and then. Both limits are shares of the first surface's albedo,
 # because the tone curve makes noise on a dark part show as much as on a bright one.
 _WORTH_A_RAY = 0.08  # times a white table's radiance, for a shadow ray
@@ -30,8 +30,8 @@ class Path:
     density: Lanes
     """With which that direction was drawn, per steradian."""
     weight: Lanes
-    lamp_light: Lanes
-    """What its bounces have gathered from the lamps."""
+    aimed_light: Lanes
+    """What its bounces have gathered by aiming at the room."""
     bounces: Lanes
     first_albedo: Lanes
     first_normal: Lanes
@@ -70,33 +70,33 @@ class Parts:
 
         is_first = path.bounces == 0
         albedo = dr.select(is_first, surface.reflectance, path.first_albedo)
-        u, v = sampler.pair(2 * path.bounces + 2)
-        aim = sampler.pair(2 * path.bounces + 3)
-        lamps = albedo.y * self._lamp_light(lobe, origin, path.weight / albedo.y, *aim)
-        leaving = lobe.sample(u, v)
+        turn, aim, (pick, luck) = (sampler.pair(3 * path.bounces + use) for use in (2, 3, 4))
+        aimed = albedo.y * self._aimed_light(lobe, origin, path.weight / albedo.y, aim, pick)
+        leaving = lobe.sample(*turn)
         weight = path.weight * lobe.weight(leaving)
-        # Russian roulette, on the digits of a random number that the direction hardly feels.
         chance = dr.minimum(dr.max(weight) / (_FAINT * albedo.y), 1)
-        survives = (_low_digits(u) < chance) & (path.bounces < MAX_BOUNCES)
+        survives = (luck < chance) & (path.bounces < MAX_BOUNCES)
         survives &= dr.dot(leaving, outward) > 0
         return Path(
             origin=origin,
             direction=leaving,
             density=lobe.density(leaving),
             weight=dr.select(survives, weight / chance, 0),
-            lamp_light=path.lamp_light + lamps,
+            aimed_light=path.aimed_light + aimed,
             bounces=path.bounces + 1,
             first_albedo=albedo,
             first_normal=dr.select(is_first, surface.normal, path.first_normal),
         )
 
-    def _lamp_light(self, lobe: Lobe, origin: Lanes, weight: Lanes, u: Lanes, v: Lanes) -> Lanes:
-        """The lamps' light, less the share that is left to rays which meet a lamp by chance."""
-        total, pick = Float(0), _low_digits(u)
+    def _aimed_light(
+        self, lobe: Lobe, origin: Lanes, weight: Lanes, aim: Lanes, pick: Lanes
+    ) -> Lanes:
+        """The room's direct light, less the share that is left to the reflected ray."""
+        (u, v), total = aim, Float(0)
         direction, colour = Vector(0, 0, 1), Vector(0)
-        for i in range(LAMP_SAMPLES):
-            towards, radiance, density = self._sky.sample_lamps((u + i) / LAMP_SAMPLES, v)
-            by_chance, aimed = lobe.density(towards), density * LAMP_SAMPLES
+        for i in range(AIMS):
+            towards, radiance, density = self._sky.sample((u + i) / AIMS, v)
+            by_chance, aimed = lobe.density(towards), density * AIMS
             light = radiance * (by_chance / aimed * power_share(aimed, by_chance))
             total += light.y
             # Keeps each direction in proportion to its light, and makes `pick` uniform again.
@@ -116,7 +116,3 @@ class Parts:
 def power_share(density: Lanes, other: Lanes) -> Lanes:
     """Veach's power heuristic: what one way of sampling counts for beside another."""
     return dr.rcp(1 + dr.square(other / density))
-
-
-def _low_digits(u: Lanes) -> Lanes:
-    return u * 64 - dr.floor(u * 64)

@@ -1,8 +1,4 @@
-"""The room's probe, as paths see it when they leave the table.
-
-It is split in two. The lamps are whatever outshines a white table, and paths aim rays at them.
-The glow is the rest, which paths find by chance.
-"""
+"""The room's probe, as paths see it when they leave the table."""
 
 import cv2
 import drjit as dr
@@ -14,6 +10,7 @@ from simgen.render.rays import Lanes, Records, UInt, Vector
 
 _WIDTH, _HEIGHT = 384, 192
 _GRID = 128
+_DIM = 0.5  # of a white table's radiance
 
 
 class Sky:
@@ -22,35 +19,36 @@ class Sky:
         """The radiance of a white surface that faces up with nothing on it."""
         self._sharp = ColourMap(probe)
         small = cv2.resize(probe, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
-        glow = np.minimum(small, self.table_light, dtype=np.float32)
-        lamps = small - glow
+        brightness = small.mean(axis=2)
         solid_angles = -np.diff(np.cos(np.linspace(0, np.pi, _HEIGHT + 1))) * 2 * np.pi / _WIDTH
-        density = _density(lamps.mean(axis=2) + 1e-9, solid_angles)
-        self._texels = Records(np.dstack([glow, lamps, density]).reshape(-1, 7))
-        self._to_lamps = Records(_tabulate(lamps, density, solid_angles))
+        # Reflected rays find the dim directions well enough by themselves.
+        bright = np.maximum(brightness - _DIM * self.table_light.mean(), 1e-9)
+        density = _density(bright, solid_angles)
+        self._texels = Records(np.dstack([small, density]).reshape(-1, 4))
+        self._anywhere = Records(_tabulate(small, density, solid_angles))
 
         # Half follow the room's light. The rest find what parts reflect where the room is dim.
-        cosines, brightness = row_weights(_HEIGHT) / _WIDTH, small.mean(axis=2)
+        cosines = row_weights(_HEIGHT) / _WIDTH
         density = _density(brightness + self.table_light.mean(), cosines)
         self._upwards = Records(_tabulate(small, density, cosines))
 
     def sharp(self, towards: Lanes) -> Lanes:
-        """The whole radiance towards a unit vector."""
+        """The radiance towards a unit vector, at the probe's full resolution."""
         return self._sharp.at(*_coordinates(towards))
 
-    def glow_and_lamps(self, towards: Lanes, active: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-        """The two radiances towards a unit vector, and the density of `sample_lamps` there."""
+    def seen(self, towards: Lanes, active: Lanes) -> tuple[Lanes, Lanes]:
+        """The radiance towards a unit vector, and the density of `sample` there."""
         u, v = _coordinates(towards)
         x, y = dr.clip(u * _WIDTH, 0, _WIDTH - 1), dr.clip(v * _HEIGHT, 0, _HEIGHT - 1)
-        texel = self._texels.fetch(UInt(y) * _WIDTH + UInt(x), active)
-        return Vector(*texel[:3]), Vector(*texel[3:6]), texel[6]
+        *radiance, density = self._texels.fetch(UInt(y) * _WIDTH + UInt(x), active)
+        return Vector(*radiance), density
 
-    def sample_lamps(self, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-        """A direction, the lamps' radiance there, and its density per steradian."""
-        return _draw(self._to_lamps, u, v)
+    def sample(self, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+        """A direction, more often a bright one; the radiance there; its density per steradian."""
+        return _draw(self._anywhere, u, v)
 
     def sample_upwards(self, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-        """A direction above the table, the whole radiance there, and its density over cosine's."""
+        """A direction above the table, the radiance there, and its density over cosine's."""
         return _draw(self._upwards, u, v)
 
 

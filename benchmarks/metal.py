@@ -1,0 +1,71 @@
+"""How each camera fares on the same parts in paint and in metal, and with 16 times the samples."""
+
+import argparse
+from dataclasses import replace
+
+import cases
+import numpy as np
+
+from simgen.geometry import look_at
+from simgen.render.active import ActiveLight
+from simgen.render.fast.engine import FastEngine
+from simgen.render.labels import Labeller
+from simgen.render.probe import room_probe
+from simgen.scene.scene import Scene
+from simgen.seeds import stream
+from simgen.sensors.camera import capture
+from simgen.sensors.profile import CameraProfile, bundled_profiles, load_profile
+
+CLEARANCE = 0.25  # metres beyond the camera's nearest distance
+WRONG = 0.02  # of the true depth
+
+
+def holes_and_wrong(profile: CameraProfile, scene: Scene, samples: int | None) -> np.ndarray:
+    """Their shares of the pixels on parts, in the sensor's own depth, from 60° above the table."""
+    distance, rng = profile.limits[0] + CLEARANCE, stream(0, "noise")
+    pose = look_at(distance * np.array([0, -0.5, 0.866]), (0, 0, 0))
+    if sensor := profile.sensor:
+        light = ActiveLight(scene, samples)
+        images = [light.trace(view, pose, 2 * i) for i, view in enumerate(sensor.views(0))]
+        depth = sensor.measure(images, scene.room.illuminance_lux, rng, 0).depth
+    else:
+        engine = FastEngine(samples)
+        engine.load(scene, room_probe(scene.room), 0)
+        radiance = engine.render(profile.intrinsics, [pose @ eye for eye in profile.eyes], 0)
+        depth = capture(profile, radiance, rng, 0).depth
+    labels = Labeller(scene).label((sensor or profile).intrinsics, pose)
+    sensed, true = depth[labels.instances > 0], labels.depth[labels.instances > 0]
+    return np.array(
+        [np.mean(sensed == 0), np.mean((sensed > 0) & (abs(sensed / true - 1) > WRONG))]
+    )
+
+
+def finished(scene: Scene, finish: str) -> Scene:
+    return replace(scene, parts=tuple(replace(part, finish=finish) for part in scene.parts))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cameras", nargs="*", default=bundled_profiles())
+    parser.add_argument("--parts", type=int, choices=cases.LAYOUTS, default=5)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    mixed = cases.plan(options.parts, options.seed).scene
+    polished = finished(mixed, "polished")
+    columns = {
+        "Painted": (finished(mixed, "painted"), 16),
+        "Own finishes": (mixed, 16),
+        "The same, 256 samples": (mixed, 256),
+        "Polished": (polished, 16),
+        "The same,  256 samples": (polished, 256),
+    }
+    print("Holes / wrong depth, % of the pixels on parts")
+    print("| Camera |", " | ".join(columns), "|")
+    for profile in map(load_profile, options.cameras):
+        shares = (100 * holes_and_wrong(profile, *column) for column in columns.values())
+        cells = (f"{holes:.1f} / {wrong:.1f}" for holes, wrong in shares)
+        print(f"| `{profile.name}` |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
