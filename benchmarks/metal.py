@@ -7,8 +7,8 @@ import cases
 import numpy as np
 
 from simgen.geometry import look_at
-from simgen.render.active import ActiveLight
-from simgen.render.fast.engine import FastEngine
+from simgen.render.active import tracer
+from simgen.render.fast import engine
 from simgen.render.labels import Labeller
 from simgen.render.probe import room_probe
 from simgen.scene.scene import Scene
@@ -20,18 +20,21 @@ CLEARANCE = 0.25  # metres beyond the camera's nearest distance
 WRONG = 0.02  # of the true depth
 
 
-def holes_and_wrong(profile: CameraProfile, scene: Scene, samples: int | None) -> np.ndarray:
-    """Their shares of the pixels on parts, in the sensor's own depth, from 60° above the table."""
+def holes_and_wrong(profile: CameraProfile, scene: Scene, effort: int) -> np.ndarray:
+    """Their shares of the pixels on parts, in the sensor's own depth, from 60° above the table.
+
+    `effort` multiplies the default number of samples.
+    """
     distance, rng = profile.limits[0] + CLEARANCE, stream(0, "noise")
     pose = look_at(distance * np.array([0, -0.5, 0.866]), (0, 0, 0))
     if sensor := profile.sensor:
-        light = ActiveLight(scene, samples)
+        light = tracer.ActiveLight(scene, effort * tracer.DEFAULT_SAMPLES)
         images = [light.trace(view, pose, 2 * i) for i, view in enumerate(sensor.views(0))]
         depth = sensor.measure(images, scene.room.illuminance_lux, rng, 0).depth
     else:
-        engine = FastEngine(samples)
-        engine.load(scene, room_probe(scene.room), 0)
-        radiance = engine.render(profile.intrinsics, [pose @ eye for eye in profile.eyes], 0)
+        fast = engine.FastEngine(effort * engine.DEFAULT_SAMPLES)
+        fast.load(scene, room_probe(scene.room), 0)
+        radiance = fast.render(profile.intrinsics, [pose @ eye for eye in profile.eyes], 0)
         depth = capture(profile, radiance, rng, 0).depth
     labels = Labeller(scene).label((sensor or profile).intrinsics, pose)
     sensed, true = depth[labels.instances > 0], labels.depth[labels.instances > 0]
@@ -53,11 +56,11 @@ def main() -> None:
     mixed = cases.plan(options.parts, options.seed).scene
     polished = finished(mixed, "polished")
     columns = {
-        "Painted": (finished(mixed, "painted"), 16),
-        "Own finishes": (mixed, 16),
-        "The same, 256 samples": (mixed, 256),
-        "Polished": (polished, 16),
-        "The same,  256 samples": (polished, 256),
+        "Painted": (finished(mixed, "painted"), 1),
+        "Own finishes": (mixed, 1),
+        "Own, 16× samples": (mixed, 16),
+        "Polished": (polished, 1),
+        "Polished, 16× samples": (polished, 16),
     }
     print("Holes / wrong depth, % of the pixels on parts")
     print("| Camera |", " | ".join(columns), "|")

@@ -87,7 +87,7 @@ def test_a_mirror_shows_the_longer_path_to_the_table():
 
 
 def corner_radiosity(point, wall_albedo, cell=0.01):
-    """The mean range that the table gives at `point`, beside a wall at x = 0.1, by finite elements."""
+    """The table's mean range at `point`, beside a wall at x = 0.1, by finite elements."""
     a, b = np.mgrid[-0.195:0.2:cell, 0.005:0.2:cell].reshape(2, -1)
     wall = np.column_stack([np.full_like(a, 0.1), a, b])
     a, b = np.mgrid[-0.245:0.1:cell, -0.245:0.25:cell].reshape(2, -1)

@@ -10,6 +10,10 @@ from simgen.render.maps import FactorMap
 from simgen.render.rays import Float, Lanes, Records, UInt, Vector, uniform
 from simgen.render.source import ActiveView, Responses, Source
 
+# Soft light is traced no more finely than for a camera of this focal length, and then blurred.
+_SOFT_FOCAL_PX = 400
+_SOFT_BLUR_PX = 2.0
+
 
 @lru_cache(maxsize=16)
 def _slide(source: Source) -> FactorMap:
@@ -29,6 +33,10 @@ class Beam:
         rows = invert(T_world_source)[:3, :3] / [[2 * h] for h in (*view.source.half_size, 0.5)]
         self._rows = [Vector(*uniform(row)) for row in rows]
         self._slide, self._responses = _slide(view.source), view.responses
+        coarseness = max(view.intrinsics.fx / _SOFT_FOCAL_PX, 1)
+        self.soft_blur_px = _SOFT_BLUR_PX * coarseness
+        (self.soft_share,) = uniform(coarseness**-2)
+        """The share of the eye's paths that go on once all the light ahead of them is soft."""
         self.channels = 1
         """Of `weigh`: the plain signal, then each response."""
         if view.responses is not None:

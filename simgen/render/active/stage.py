@@ -135,10 +135,10 @@ class Stage:
         outward = dr.select(on_part, outward, Vector(0, 0, 1))
         origin = dr.fma(outward, LIFT, point)
 
-        # So is a glint: only a wider lobe lets paths find it without leaving specks.
+        # For the same reason, a glint that is seen by way of a rough bounce is widened.
         widened = surface._replace(
-            alpha_along=dr.sqrt(surface.alpha_along**2 + path.spread / 4),
-            alpha_across=dr.sqrt(surface.alpha_across**2 + path.spread / 4),
+            alpha_along=dr.sqrt(surface.alpha_along**2 + path.spread / 2),
+            alpha_across=dr.sqrt(surface.alpha_across**2 + path.spread / 2),
         )
         lit, lobe = Lobe(widened, path.direction), Lobe(surface, path.direction)
         towards, distance, light = beam.reaching(point, blur)
@@ -147,15 +147,20 @@ class Stage:
         gathered = beam.weigh(dr.select(visible, signal, 0), path.length + t + distance)
         is_sharp = (path.spread == 0) | ((path.spread < _MIRROR_ALPHA**2) & (surface.matte > 0))
 
-        leaving = lobe.sample(*sampler.pair(path.bounces + 2))
+        leaving = lobe.sample(*sampler.pair(path.bounces + 3))
         survives = (dr.dot(leaving, outward) > 0) & (path.bounces < _BOUNCES)
         roughness = dr.select(
             surface.matte > 0, _MATTE_ALPHA**2, surface.alpha_along * surface.alpha_across
         )
+        turns_soft = (path.spread < _MIRROR_ALPHA**2) & (
+            path.spread + roughness >= _MIRROR_ALPHA**2
+        )
+        chance = dr.select(turns_soft, beam.soft_share, 1)
+        survives &= sampler.pair(2)[0] < chance
         return _Path(
             origin=origin,
             direction=leaving,
-            weight=dr.select(survives, path.weight * lobe.weight(leaving).y, 0),
+            weight=dr.select(survives, path.weight * lobe.weight(leaving).y / chance, 0),
             length=path.length + t,
             spread=path.spread + roughness,
             bounces=path.bounces + 1,

@@ -29,13 +29,13 @@ from simgen.render.sampling import Sampler, average
 from simgen.render.source import ActiveImage, ActiveView
 from simgen.scene.scene import Scene
 
+DEFAULT_SAMPLES = 8
 _GLOW_POINTS = 3000
-_SOFT_BLUR_PX = 2.0
 
 
 class ActiveLight:
     def __init__(self, scene: Scene, samples: int | None = None) -> None:
-        self._stage, self._samples = Stage(scene), samples or 16
+        self._stage, self._samples = Stage(scene), samples or DEFAULT_SAMPLES
         # The parts' glow on the table fades out over this margin round their box.
         low, high = scene.outline.min(axis=0), scene.outline.max(axis=0)
         self._footprint, self._margin = np.array([low[:2], high[:2]]), 0.03 + 3 * high[2]
@@ -115,7 +115,7 @@ class ActiveLight:
             return [fade * c for c in self._stage.follow(beam, patches, ray, True, sampler)[1]]
 
         glow = average(
-            sample_cell, np.indices((rows, columns)).reshape(2, -1), 2 * self._samples, seed
+            sample_cell, np.indices((rows, columns)).reshape(2, -1), 4 * self._samples, seed
         )
         albedo = planes[-1][y0:y1, x0:x1]
         for plane, coarse in zip(planes, glow.T, strict=False):
@@ -142,16 +142,16 @@ class ActiveLight:
         traced = average(sample_pixel, where, self._samples, seed)
         (sharp, soft), uncovered = np.hsplit(traced[:, :-1], 2), traced[:, -1]
         # Soft light is averaged for each unit of albedo, so that a dark part stays dark.
-        blurred = _blur(soft, where)
+        blurred = _blur(soft, where, beam.soft_blur_px)
         soft = blurred * soft[:, -1:] / np.maximum(blurred[:, -1:], 1e-6)
         sharp[:, :-1] += soft[:, :-1]
         for plane, on_parts in zip(planes, sharp.T, strict=True):
             plane[where] = on_parts + uncovered * plane[where]
 
 
-def _blur(values: np.ndarray, where: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+def _blur(values: np.ndarray, where: tuple[np.ndarray, np.ndarray], sigma: float) -> np.ndarray:
     """(N, C) values at N pixels, blurred as an image that is 0 everywhere else."""
     rows, columns = (index - index.min() for index in where)
     image = np.zeros((rows.max() + 1, columns.max() + 1, values.shape[1]), np.float32)
     image[rows, columns] = values
-    return cv2.GaussianBlur(image, (0, 0), _SOFT_BLUR_PX)[rows, columns]
+    return cv2.GaussianBlur(image, (0, 0), sigma)[rows, columns]

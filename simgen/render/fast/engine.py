@@ -26,13 +26,14 @@ from simgen.render.sampling import Sampler, average
 from simgen.scene.parts_mesh import merge_parts
 from simgen.scene.scene import Scene
 
+DEFAULT_SAMPLES = 16
 _MARGIN = 6  # pixels of table that the denoiser sees round the parts
 _UP = (0, 0, 1)
 
 
 class FastEngine:
     def __init__(self, samples: int | None = None) -> None:
-        self._samples = samples or 16
+        self._samples = samples or DEFAULT_SAMPLES
 
     def load(self, scene: Scene, probe: np.ndarray, seed: int) -> None:
         self._scene = scene
