@@ -18,7 +18,11 @@ from simgen.scene.table import GRAIN_TILE, WEAR_TILE, Table
 
 def build(scene: Scene, probe: np.ndarray) -> None:
     """Replace whatever Blender holds with this scene."""
+    # Cycles knows what it keeps between frames by address. Unless that is dropped, a new image
+    # at an old address is rendered with the old one's pixels.
+    bpy.context.scene.render.use_persistent_data = False
     bproc.clean_up(clean_up_camera=True)
+    bpy.context.scene.render.use_persistent_data = True
     world = bpy.context.scene.world
     world.use_nodes = True
     graph = Graph(world.node_tree)
