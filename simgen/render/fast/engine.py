@@ -77,8 +77,8 @@ class FastEngine:
         colour[where], albedo[where], normal[where] = traced
         colour[where] += on_room * image[where]
         # With the albedo divided out, the denoiser cannot smooth away marks that stereo matches on.
-        # A faint copy guides it; the whole albedo would make it draw those marks a second time.
-        light = pyoidn.denoise(colour / albedo, albedo**0.3, normal, hdr=True, quality="balanced")
+        # A fainter copy guides it; the whole albedo would make it draw those marks a second time.
+        light = pyoidn.denoise(colour / albedo, albedo**0.6, normal, hdr=True, quality="balanced")
         image[where] = light[where] * albedo[where]
 
     def _on_parts(self, camera: Camera, height: int, width: int) -> np.ndarray:
