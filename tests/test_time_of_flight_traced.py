@@ -71,7 +71,7 @@ def test_a_concave_corner_reads_too_far_by_the_mean_delay_of_its_light(name):
 def test_a_mirror_confidently_reads_as_what_it_reflects(name):
     # At 45° the mirror shows an upright white wall, 0.25 m further along the folded ray.
     upright = place(box(0.002, 0.6, 0.6), (0.251, 0, 0.3), finish="painted")
-    seen = depths(camera(name), [slope(45, "polished"), upright], 1.1, samples=256)[:, 16:32, 16:32]
+    seen = depths(camera(name), [slope(45, "polished"), upright], 1.1)[:, 16:32, 16:32]
     assert np.isfinite(seen).mean() > 0.7
     assert np.nanmedian(seen) == pytest.approx(0.8 + 0.25, abs=0.05)
 
