@@ -16,7 +16,7 @@ from simgen.scene.layouts import LAYOUTS
 from simgen.scene.materials import FINISHES, METALS
 from simgen.sensors.profile import CameraName, bundled_profiles
 from simgen.settings_file import parse_yaml, validate
-from simgen.storage import SCENES
+from simgen.storage import SCENES, expand_home
 
 
 def _one_of(kind: str, choices: Collection[str]) -> AfterValidator:
@@ -150,7 +150,9 @@ def load_config(scene: str | Path = "demo", overrides: Mapping[str, Any] | None 
         entry["camera"] = _beside(path, entry["camera"])
     for key, value in (overrides or {}).items():
         section, _, inner = key.partition(".")
-        if not inner:
+        if not inner and isinstance(value, dict) and isinstance(settings.get(key), dict):
+            settings[key] = {**settings[key], **value}
+        elif not inner:
             named = key in ("layouts", "cameras")
             settings[key] = _picked(settings[key], key[:-1], value) if named else value
         elif isinstance(settings.get(section), dict):
@@ -168,7 +170,7 @@ def load_config(scene: str | Path = "demo", overrides: Mapping[str, Any] | None 
 def _beside(scene_file: Path, name: str) -> str:
     """A path in a scene file starts at that file. A bare word is a bundled name if it is one."""
     bundled = {"parts", *(entry.name for entry in entries()), *bundled_profiles()}
-    path = scene_file.parent / Path(name).expanduser()
+    path = scene_file.parent / expand_home(name)
     is_path = name not in bundled and (path.exists() or path.suffix or "/" in name)
     return str(path.absolute()) if is_path else name
 
@@ -178,8 +180,13 @@ def _picked(stated: Sequence[dict[str, Any]], kind: str, chosen: Any) -> Any:
     names = [chosen] if isinstance(chosen, str) else chosen
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         return chosen
+
+    def is_called(entry: dict[str, Any], name: str) -> bool:
+        same_file = Path(entry[kind]).resolve() == expand_home(name).resolve()
+        return same_file or name == entry.get("name")
+
     return [
         entry
         for name in dict.fromkeys(names)
-        for entry in [e for e in stated if name in (e[kind], e.get("name"))] or [name]
+        for entry in [e for e in stated if is_called(e, name)] or [name]
     ]

@@ -1,6 +1,7 @@
 """Generate a dataset, from a scene file to a finished folder."""
 
 import logging
+import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -55,6 +56,7 @@ def run(config: Config, out: Path, progress: bool = True) -> Summary:
     start = time.perf_counter()
     sources, cameras = find_objects(config.objects), plan_cameras(config)
     _check_unused(out)
+    _check_writable(out)
     check_system()
     with ThreadPoolExecutor(1) as background:
         lit = any(visible_eyes(config, camera.profile) for camera in cameras)
@@ -105,8 +107,26 @@ def _check_unused(out: Path) -> None:
         raise SimgenError(f"{out} already holds something. Choose a new or empty folder.")
 
 
+def _check_writable(out: Path) -> None:
+    """Try, in the nearest folder that exists, what the formats will do."""
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    try:
+        with tempfile.TemporaryDirectory(dir=nearest) as folder:
+            Path(folder, "file").touch()
+            Path(folder, "symbolic").symlink_to("file")
+            Path(folder, "hard").hardlink_to(Path(folder, "file"))
+    except OSError as error:
+        raise SimgenError(
+            f"cannot write a dataset to {out} ({error.strerror}). "
+            "Choose a folder that you can write to, on a file system that has links."
+        ) from error
+
+
 def _open_dataset(config: Config, out: Path, plans: Sequence[ScenePlan]) -> Dataset:
     _check_unused(out)
     objects = {part.obj_id: part.model for plan in plans for part in plan.scene.parts}
     resolved = config.model_dump(mode="json")
-    return Dataset(out, config.formats, dict(sorted(objects.items())), resolved)
+    cameras = {take.profile.name: take.profile.as_written() for take in plans[0].takes}
+    return Dataset(
+        out, config.formats, dict(sorted(objects.items())), resolved, [*cameras.values()]
+    )

@@ -21,6 +21,11 @@ def cache_dir(kind: str) -> Path:
     return Path(root) / kind
 
 
+def expand_home(name: str) -> Path:
+    """A typed path with `~` filled in. An unknown user's stays as it is, and so is not found."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Write a file, and its folder, so that no reader ever sees a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -103,3 +103,13 @@ def test_a_camera_chosen_by_name_keeps_its_mount(tmp_path):
 def test_raw_images_that_would_be_lost_are_refused(other, message):
     with pytest.raises(SimgenError, match=message):
         load_config("demo", {"raw": True, **other})
+
+
+def test_a_section_and_a_camera_file_given_as_options_keep_what_the_file_says(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    path = saved(tmp_path, TEXT + "cameras: [d405, {camera: my.yaml, mount: [0.1, 0, 0]}]")
+    config = load_config(path, {"table": {"length": 3}, "cameras": ["my.yaml"]})
+    assert (config.table.length, config.table.albedo) == (3, 0.3)
+    assert [camera.mount for camera in config.cameras] == [(0.1, 0, 0)]

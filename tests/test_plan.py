@@ -59,8 +59,8 @@ def test_one_metal_and_finish_for_all():
 def test_objects_without_families_are_grouped_by_proportions():
     names = ["drive_shaft", "splined_shaft", "spur_gear", "weld_neck_flange"]
     stock = Stock([replace(source, family=None) for source in find_objects(names)], seed=0)
-    groups = {tuple(p.obj_id for p in stock.arrange("similar", i, 2, 0.25)) for i in range(4)}
-    assert groups == {(1, 2), (3, 4)}
+    groups = {tuple(p.model.name for p in stock.arrange("similar", i, 2, 0.25)) for i in range(4)}
+    assert groups == {tuple(names[:2]), tuple(names[2:])}
 
 
 def test_a_scene_that_cannot_be_made_is_named():
@@ -120,3 +120,21 @@ def test_two_cameras_of_one_model_need_names():
     second = {"camera": "d405", "mount": [0.1, 0, 0]}
     with pytest.raises(SimgenError, match="2 cameras are called 'd405'"):
         plan(layouts="single", cameras=["d405", second])
+
+
+def test_a_bundled_part_keeps_its_class_in_any_selection(tmp_path):
+    (mine := tmp_path / "mine.step").write_bytes(find_objects(["pinion"])[0].file.read_bytes())
+    assert plan(objects="hex_nut", layouts="single")[0].scene.parts[0].obj_id == 38
+    assert [source.obj_id for source in find_objects([str(mine), "hex_nut"])] == [46, 38]
+    assert [source.obj_id for source in find_objects([str(mine)])] == [1]
+
+
+def test_objects_that_are_passed_over_or_lacking_are_announced(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "parts").mkdir()
+    (folder / "mine.step").write_bytes(find_objects(["pinion"])[0].file.read_bytes())
+    (folder / "other.STL").touch()
+    find_objects(["parts", "./parts"])
+    plan(objects=["hex_nut", "pinion"], layouts={"layout": "random", "parts": 10})
+    for message in ("write ./parts", "loses other.STL", "2 parts to hand, not 10"):
+        assert message in caplog.text

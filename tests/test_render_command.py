@@ -103,6 +103,8 @@ def test_a_run_shows_its_progress_and_ends_with_a_summary_and_a_preview(clutter)
     assert "videos: 2, object sequences: 90, frames: 2" in done.stdout
     assert image(out / "preview.jpg").std() > 20
     assert json.loads((out / "manifest.json").read_text())["config"]["samples"] == 4
+    (camera,) = json.loads((out / "manifest.json").read_text())["cameras"]
+    assert (camera["name"], camera["stereo"]["baseline"]) == ("d405", 0.018079)
 
 
 def test_the_same_seed_gives_the_same_bytes_with_any_cache(tmp_path):
@@ -162,6 +164,12 @@ def test_a_folder_that_is_in_use_is_left_alone(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     assert "already holds something" in command("render", "--out", tmp_path).stderr
     assert contents(tmp_path) == {Path("notes.txt"): b"mine"}
+
+
+def test_an_unwritable_folder_is_refused_before_work_starts(tmp_path):
+    (tmp_path / "file").touch()
+    done = command("render", "--out", tmp_path / "file" / "out")
+    assert "cannot write a dataset" in done.stderr and "Dropping" not in done.stderr
 
 
 def test_an_unusable_llvm_is_named_before_work_starts(tmp_path):

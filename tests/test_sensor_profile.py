@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -134,3 +135,16 @@ def test_unknown_names_and_missing_files(tmp_path):
 def test_profiles_import_nothing_heavy():
     code = "import sys, simgen.sensors.profile; print({'cv2', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_baseline_in_millimetres_is_refused(tmp_path):
+    text = (CAMERA_PROFILES / "d405.yaml").read_text(encoding="utf-8")
+    (tmp_path / "mine.yaml").write_text(text.replace("0.018079", "18"), encoding="utf-8")
+    with pytest.raises(SimgenError, match=r"stereo\.baseline: give it in metres"):
+        load_profile(str(tmp_path / "mine.yaml"))
+
+
+@pytest.mark.parametrize("name", bundled_profiles())
+def test_a_profile_from_the_manifest_loads_as_the_same_camera(tmp_path, name):
+    (tmp_path / "again.yaml").write_text(json.dumps(load_profile(name).as_written()))
+    assert load_profile(str(tmp_path / "again.yaml")) == load_profile(name)

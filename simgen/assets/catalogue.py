@@ -1,5 +1,7 @@
 """The bundled parts, and what the names and paths given as objects stand for."""
 
+import itertools
+import logging
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -11,9 +13,11 @@ from simgen.assets.load import SUFFIXES, check_file_type, load_model
 from simgen.assets.model import Model
 from simgen.errors import SimgenError, unknown_name
 from simgen.settings_file import parse_yaml
-from simgen.storage import CAD_MODELS
+from simgen.storage import CAD_MODELS, expand_home
 
 ALL_PARTS = "parts"
+_OTHER_MODELS = (".stl", ".obj", ".ply", ".glb", ".gltf", ".3mf", ".iges", ".igs")
+_log = logging.getLogger("simgen")
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class ObjectSource:
     family: str | None = None
     metal: str | None = None
     finish: str | None = None
+    obj_id: int = 0
+    """Its class in the labels: the catalogue's number, or its place among the user's files."""
 
     def load(self) -> Model:
         model = load_model(self.file)
@@ -60,8 +66,8 @@ def entries() -> tuple[Entry, ...]:
 def find_objects(specs: Sequence[str]) -> tuple[ObjectSource, ...]:
     """The objects that `specs` name, in order. One that is named twice appears once.
 
-    A spec is `parts`, a bundled part's name, a STEP file or a folder of them. The bundled names
-    win over paths: a folder called `parts` is `./parts`.
+    A spec is `parts`, a bundled part's name, a STEP file or a folder of them. The user's files are
+    numbered from 1 or, beside bundled parts, from after the catalogue's last.
     """
     found: dict[str, ObjectSource] = {}
     for spec in specs:
@@ -75,20 +81,23 @@ def find_objects(specs: Sequence[str]) -> tuple[ObjectSource, ...]:
                 )
     if not found:
         raise SimgenError(f"no objects were given. Name a STEP file, a folder or {ALL_PARTS!r}.")
-    return tuple(found.values())
+    numbers = itertools.count(len(entries()) + 1 if any(s.obj_id for s in found.values()) else 1)
+    return tuple(replace(s, obj_id=s.obj_id or next(numbers)) for s in found.values())
 
 
 def _sources(spec: str) -> list[ObjectSource]:
     bundled = [
-        ObjectSource(entry.name, entry.file, entry.family, entry.metal, entry.finish)
+        ObjectSource(entry.name, entry.file, entry.family, entry.metal, entry.finish, entry.number)
         for entry in entries()
         if spec in (ALL_PARTS, entry.name)
     ]
+    if bundled and Path(spec).is_dir() and any(map(_is_model, Path(spec).iterdir())):
+        _log.warning(f"Warning: using the bundled {spec!r}. For your folder, write ./{spec}")
     return bundled or [ObjectSource(_safe_name(file), file.absolute()) for file in _files(spec)]
 
 
 def _files(spec: str) -> list[Path]:
-    path = Path(spec).expanduser()
+    path = expand_home(spec)
     if spec and path.is_dir():
         files = [file for file in sorted(path.iterdir()) if _is_model(file)]
         if not files:
@@ -96,6 +105,8 @@ def _files(spec: str) -> list[Path]:
                 f"the folder {path} holds no STEP files ({', '.join(SUFFIXES)}), "
                 "and for now only STEP is read."
             )
+        if skipped := [f.name for f in sorted(path.iterdir()) if f.suffix.lower() in _OTHER_MODELS]:
+            _log.warning(f"Warning: only STEP is read, so {path} loses {', '.join(skipped)}")
         return files
     if path.is_file():
         check_file_type(path)

@@ -57,7 +57,8 @@ class VideoWriter:
 class Dataset:
     """A dataset being written under `root`, which is empty or absent.
 
-    `objects` maps each `obj_id` that the run uses to its model; `config` goes into the manifest.
+    `objects` maps each `obj_id` that the run uses to its model; `config` and `cameras`, their
+    profiles, go into the manifest.
     """
 
     def __init__(
@@ -66,11 +67,13 @@ class Dataset:
         formats: Sequence[str],
         objects: Mapping[int, Model],
         config: dict[str, Any],
+        cameras: Sequence[dict[str, Any]] = (),
     ) -> None:
         for name in formats:
             if name not in _WRITERS:
                 raise SimgenError(unknown_name("format", name, FORMATS))
         self._root, self._objects, self._config = root, objects, config
+        self._cameras = list(cameras)
         self._writers = {
             name: writer(root / name, objects)
             for name, writer in _WRITERS.items()
@@ -99,6 +102,7 @@ class Dataset:
             "simgen_version": version("simgen"),
             "formats": list(self._writers),
             "config": self._config,
+            "cameras": self._cameras,
             "objects": [models.describe(*item) for item in sorted(self._objects.items())],
             "videos": sorted(self._videos, key=lambda video: (video["camera"], video["number"])),
         }

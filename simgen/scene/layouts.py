@@ -1,5 +1,6 @@
 """Which objects go into a scene, what they are made of, and where they come to rest."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -21,6 +22,7 @@ LAYOUTS = {
     "clutter": "every part, in a heap",
 }
 _SIMILAR_PARTS = 4
+_log = logging.getLogger("simgen")
 
 
 class Stock:
@@ -42,12 +44,14 @@ class Stock:
         """The parts of a layout's scene number `occurrence`; at most `count` of them, if given."""
         rng = stream(self._seed, "scene", layout, occurrence)
         chosen = sorted(self._choose(layout, occurrence, count, rng))
+        if count and len(chosen) < count:
+            _log.warning(f"Warning: a {layout} scene has {len(chosen)} parts to hand, not {count}")
         models = [self._model(index) for index in chosen]
         looks = [self._look(model) for model in models]
         densities = [METALS[metal].density for metal, _, _ in looks]
         poses = drop(models, densities, rng, crowded=layout == "clutter", work_radius=work_radius)
         return tuple(
-            PlacedPart(index + 1, model, pose, *look)
+            PlacedPart(self._sources[index].obj_id, model, pose, *look)
             for index, model, pose, look in zip(chosen, models, poses, looks, strict=True)
         )
 

@@ -10,7 +10,7 @@ from simgen.assets.model import Model
 @dataclass(frozen=True, eq=False)
 class PlacedPart:
     obj_id: int
-    """The model's number in the run's list of objects, from 1."""
+    """The model's class in the labels, from 1."""
     model: Model
     T_world_object: np.ndarray
     metal: str

@@ -25,6 +25,15 @@ def _usable(k: Intrinsics) -> Intrinsics:
 UsableIntrinsics = Annotated[Intrinsics, AfterValidator(_usable)]
 
 
+def _in_metres(baseline: float) -> float:
+    if not 0 < baseline <= 1:
+        raise ValueError(f"give it in metres, above 0 and up to 1, not {baseline:g}")
+    return baseline
+
+
+Baseline = Annotated[float, AfterValidator(_in_metres)]
+
+
 class Section(BaseModel):
     """A part of a camera profile."""
 

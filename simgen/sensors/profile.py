@@ -1,6 +1,5 @@
 """Camera profiles: the numbers that describe one camera, read from YAML."""
 
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Self
 
@@ -19,7 +18,7 @@ from simgen.geometry import rigid
 from simgen.sensors.depth_sensor import MIN_SIZE_PX, DepthSensor, Section, UsableIntrinsics
 from simgen.sensors.stereo_settings import Stereo
 from simgen.settings_file import parse_yaml, validate
-from simgen.storage import CAMERA_PROFILES
+from simgen.storage import CAMERA_PROFILES, expand_home
 
 MAX_DEPTH_COUNT = 65535  # cameras send depth as 16-bit counts of their unit
 
@@ -127,6 +126,12 @@ class CameraProfile(Section):
         near, far = self.sensor.limits
         return near, min(far, MAX_DEPTH_COUNT * self.depth_unit)
 
+    def as_written(self) -> dict[str, Any]:
+        """Every number of it, under the keys of a profile file."""
+        section = {self.technology: self.sensor.model_dump(mode="json")} if self.sensor else {}
+        derived = {"sensor"} if self.eyes else {"sensor", "intrinsics"}
+        return self.model_dump(mode="json", exclude=derived) | section
+
     def at_resolution(self, width: int, height: int) -> Self:
         """The same view with fewer pixels. A depth sensor shrinks by the same factors."""
         k = self.intrinsics
@@ -194,7 +199,7 @@ def bundled_profiles() -> list[str]:
 
 def load_profile(name_or_path: str) -> CameraProfile:
     """The bundled camera of this name, or the one in this YAML file."""
-    path = Path(name_or_path)
+    path = expand_home(name_or_path)
     if name_or_path in bundled_profiles():
         path = CAMERA_PROFILES / f"{name_or_path}.yaml"
     elif not path.suffix and not path.is_file():

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
 from simgen.geometry import Intrinsics
-from simgen.sensors.depth_sensor import Section
+from simgen.sensors.depth_sensor import Baseline, Section
 
 MatchCost = Annotated[int, Field(ge=0, le=100)]
 WindowSide = Annotated[int, Field(ge=3, le=31)]
@@ -16,7 +16,7 @@ WindowSide = Annotated[int, Field(ge=3, le=31)]
 class Stereo(Section):
     """docs/stereo.md explains the keys."""
 
-    baseline: PositiveFloat
+    baseline: Baseline
     disparities: Annotated[int, Field(ge=8, le=256)]
     published_nearest: tuple[tuple[PositiveFloat, PositiveFloat], ...] = ()
     """Pairs of a mode's focal length in pixels and the maker's nearest z for it, in metres."""

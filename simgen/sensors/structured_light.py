@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from simgen.geometry import rigid
 from simgen.render.source import ActiveImage, ActiveView, Source
 from simgen.seeds import stream
-from simgen.sensors.depth_sensor import DepthSensor, Measurement, Section
+from simgen.sensors.depth_sensor import Baseline, DepthSensor, Measurement, Section
 from simgen.sensors.infrared import MonoImager
 from simgen.sensors.speckle import dot_slide
 
@@ -24,7 +24,7 @@ _REFERENCE_LEVEL = 0.5  # of the full well, for the brightest dot when the refer
 class DotProjector(Section):
     """A laser behind a diffractive element. Its axes are the imager's."""
 
-    baseline: PositiveFloat
+    baseline: Baseline
     """Metres to the right of the imager."""
     wavelength_nm: Annotated[float, Field(ge=450, le=940)]
     field_deg: tuple[Annotated[float, Field(gt=1, lt=120)], Annotated[float, Field(gt=1, lt=120)]]

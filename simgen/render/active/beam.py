@@ -35,7 +35,8 @@ class Beam:
         self._slide, self._responses = _slide(view.source), view.responses
         coarseness = max(view.intrinsics.fx / _SOFT_FOCAL_PX, 1)
         self.soft_blur_px = _SOFT_BLUR_PX * coarseness
-        (self.soft_share,) = uniform(coarseness**-2)
+        # A ToF pixel ranges on soft light as on any other, so it needs every path.
+        (self.soft_share,) = uniform(1 if view.responses else coarseness**-2)
         """The share of the eye's paths that go on once all the light ahead of them is soft."""
         self.channels = 1
         """Of `weigh`: the plain signal, then each response."""
