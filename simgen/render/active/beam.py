@@ -34,7 +34,8 @@ class Beam:
         self._rows = [Vector(*uniform(row)) for row in rows]
         self._slide, self._responses = _slide(view.source), view.responses
         coarseness = max(view.intrinsics.fx / _SOFT_FOCAL_PX, 1)
-        self.soft_blur_px = _SOFT_BLUR_PX * coarseness
+        # The power is fitted, so that the Ensenso's holes stop depending on the samples.
+        self.soft_blur_px = _SOFT_BLUR_PX * coarseness ** (1 if view.responses else 1.5)
         # A ToF pixel ranges on soft light as on any other, so it needs every path.
         (self.soft_share,) = uniform(1 if view.responses else coarseness**-2)
         """The share of the eye's paths that go on once all the light ahead of them is soft."""
