@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from simgen.assets.catalogue import entries
 from simgen.errors import SimgenError, unknown_name
@@ -15,7 +15,7 @@ from simgen.render.engine import MAX_SAMPLES
 from simgen.scene.layouts import LAYOUTS
 from simgen.scene.materials import FINISHES, METALS
 from simgen.sensors.profile import CameraName, bundled_profiles
-from simgen.settings_file import parse_yaml, validate
+from simgen.settings_file import Section, parse_yaml, validate
 from simgen.storage import SCENES, expand_home
 
 
@@ -50,11 +50,7 @@ Offset = Annotated[Number, Field(ge=-1, le=1)]
 NameOrPath = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class LayoutConfig(_Section):
+class LayoutConfig(Section):
     layout: Annotated[str, _one_of("layout", LAYOUTS)]
     scenes: Count = 1
     parts: Count | None = None
@@ -71,7 +67,7 @@ class LayoutConfig(_Section):
         return self
 
 
-class CameraConfig(_Section):
+class CameraConfig(Section):
     camera: NameOrPath
     name: CameraName | None = None
     mount: tuple[Offset, Offset, Offset] = (0.0, 0.0, 0.0)
@@ -83,7 +79,7 @@ class CameraConfig(_Section):
         return {"camera": value} if isinstance(value, str | Path) else value
 
 
-class TableConfig(_Section):
+class TableConfig(Section):
     length: Annotated[Number, Field(ge=0.1, le=10)] = 2.0
     width: Annotated[Number, Field(ge=0.1, le=10)] = 1.4
     albedo: Annotated[Number, Field(ge=0.02, le=0.6)] = 0.2
@@ -99,12 +95,12 @@ class TableConfig(_Section):
         return self
 
 
-class RoomConfig(_Section):
+class RoomConfig(Section):
     illuminance_lux: Annotated[Number, Field(gt=0, le=200_000)] = 500
     lamps: bool = False
 
 
-class Config(_Section):
+class Config(Section):
     seed: Annotated[Integer, Field(ge=0)] = 0
     objects: Annotated[tuple[NameOrPath, ...], _Listed] = ("parts",)
     metal: Annotated[str, _one_of("metal", METALS)] | None = None

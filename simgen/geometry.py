@@ -38,6 +38,15 @@ def look_at(eye: ArrayLike, target: ArrayLike, up: ArrayLike = (0, 0, 1)) -> np.
     return rigid(axes / np.linalg.norm(axes, axis=0), eye)
 
 
+def enclosing_circle(points: np.ndarray) -> tuple[float, float, float]:
+    """The x, y and radius of the smallest circle round points (N, 3) seen from above."""
+    import cv2  # here, so that reading a profile stays quick
+
+    # In millimetres, since OpenCV's tolerances are made for pixels.
+    (x_mm, y_mm), radius_mm = cv2.minEnclosingCircle((points[:, :2] * 1000).astype(np.float32))
+    return x_mm / 1000, y_mm / 1000, radius_mm / 1000
+
+
 def convex_corners(points: np.ndarray) -> np.ndarray:
     """Those of the points (N, 3) that span their convex hull, which may be flat."""
     from scipy.spatial import ConvexHull  # here, so that reading a config stays quick

@@ -3,11 +3,10 @@
 import itertools
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from simgen.errors import SimgenError
-from simgen.geometry import transform
+from simgen.geometry import enclosing_circle, transform
 from simgen.motion import gofa
 from simgen.scene.room import ROOMY_UP_TO, Room
 
@@ -24,10 +23,9 @@ class WorkArea:
 
     @classmethod
     def around(cls, points: np.ndarray) -> "WorkArea":
-        # In millimetres, since OpenCV's tolerances are made for pixels.
-        (x_mm, y_mm), radius_mm = cv2.minEnclosingCircle((points[:, :2] * 1000).astype(np.float32))
+        x, y, radius = enclosing_circle(points)
         bottom, top = points[:, 2].min(), points[:, 2].max()
-        return cls(np.array([x_mm / 1000, y_mm / 1000, (bottom + top) / 2]), radius_mm / 1000, top)
+        return cls(np.array([x, y, (bottom + top) / 2]), radius, top)
 
     def gap(self, points: np.ndarray) -> np.ndarray:
         """The distance to the cylinder from each world point (..., 3)."""

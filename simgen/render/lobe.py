@@ -7,6 +7,12 @@ from simgen.scene.materials import GRAZING_COSINE
 from simgen.scene.surface import Surface
 
 
+def scatter(u: Lanes, v: Lanes) -> Lanes:
+    """A direction off a matte surface whose normal is z, drawn in proportion to the cosine."""
+    sine, cosine = dr.sincos(2 * dr.pi * u)
+    return Vector(dr.sqrt(v) * cosine, dr.sqrt(v) * sine, dr.sqrt(1 - v))
+
+
 class Lobe:
     """The directions in which a surface reflects one arriving unit ray. World frame throughout."""
 
@@ -25,7 +31,7 @@ class Lobe:
         z = dr.fma(1 - v, 1 + stretched.z, -stretched.z)
         ring = dr.safe_sqrt(1 - z * z)
         facet = dr.normalize((Vector(ring * cosine, ring * sine, z) + stretched) * self._alpha)
-        scattered = Vector(dr.sqrt(v) * cosine, dr.sqrt(v) * sine, dr.sqrt(1 - v))
+        scattered = scatter(u, v)
         leaving = dr.select(
             self._matte, scattered, 2 * dr.dot(self._view, facet) * facet - self._view
         )

@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from simgen.assets.collision import solid_hull
 from simgen.assets.model import Model
 from simgen.errors import SimgenError
-from simgen.geometry import rigid, transform
+from simgen.geometry import enclosing_circle, rigid, transform
 from simgen.scene.body import Body, make_body
 from simgen.scene.physics import World, open_world
 from simgen.scene.settled import Pile
@@ -57,8 +56,8 @@ def drop(
     order = np.argsort(-sizes, kind="stable").tolist()
     poses = _place_all(bodies, order, rng, crowded, work_radius)
     points = np.vstack([transform(poses[i], body.hull) for i, body in enumerate(bodies)])
-    (x_mm, y_mm), _ = cv2.minEnclosingCircle((points[:, :2] * 1000).astype(np.float32))
-    centring = rigid(translation=(-x_mm / 1000, -y_mm / 1000, 0))
+    x, y, _ = enclosing_circle(points)
+    centring = rigid(translation=(-x, -y, 0))
     return tuple(centring @ poses[i] @ body.T_body_object for i, body in enumerate(bodies))
 
 

@@ -12,12 +12,13 @@ from pydantic import Field, model_validator
 from simgen.geometry import rigid
 from simgen.render.source import ActiveImage, ActiveView, Source
 from simgen.seeds import draw_seed, stream
-from simgen.sensors.depth_sensor import DepthSensor, Measurement, Section
+from simgen.sensors.depth_sensor import DepthSensor, Measurement
 from simgen.sensors.infrared import MonoImager
 from simgen.sensors.profile import AutoExposure
 from simgen.sensors.speckle import dot_slide
 from simgen.sensors.stereo import depth_table, disparity_steps
 from simgen.sensors.stereo_settings import ShiftedStereo
+from simgen.settings_file import Section
 
 _SLIDE_TEXELS = 1024
 _METERED_ROWS = 120

@@ -6,10 +6,11 @@ from dataclasses import astuple, dataclass
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator
 
 from simgen.geometry import Intrinsics
 from simgen.render.source import ActiveImage, ActiveView
+from simgen.settings_file import Section
 
 MIN_SIZE_PX = 16
 
@@ -32,12 +33,6 @@ def _in_metres(baseline: float) -> float:
 
 
 Baseline = Annotated[float, AfterValidator(_in_metres)]
-
-
-class Section(BaseModel):
-    """A part of a camera profile."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from simgen.geometry import Intrinsics
 from simgen.render.source import ActiveImage
 from simgen.seeds import stream
-from simgen.sensors.depth_sensor import Section
+from simgen.settings_file import Section
 
 f32 = np.float32
 

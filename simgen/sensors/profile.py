@@ -15,9 +15,9 @@ from pydantic import (
 
 from simgen.errors import SimgenError, unknown_name
 from simgen.geometry import rigid
-from simgen.sensors.depth_sensor import MIN_SIZE_PX, DepthSensor, Section, UsableIntrinsics
+from simgen.sensors.depth_sensor import MIN_SIZE_PX, DepthSensor, UsableIntrinsics
 from simgen.sensors.stereo_settings import Stereo
-from simgen.settings_file import parse_yaml, validate
+from simgen.settings_file import Section, parse_yaml, validate
 from simgen.storage import CAMERA_PROFILES, expand_home
 
 MAX_DEPTH_COUNT = 65535  # cameras send depth as 16-bit counts of their unit

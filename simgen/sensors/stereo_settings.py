@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
 from simgen.geometry import Intrinsics
-from simgen.sensors.depth_sensor import Baseline, Section
+from simgen.sensors.depth_sensor import Baseline
+from simgen.settings_file import Section
 
 MatchCost = Annotated[int, Field(ge=0, le=100)]
 WindowSide = Annotated[int, Field(ge=3, le=31)]

@@ -11,9 +11,10 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from simgen.geometry import rigid
 from simgen.render.source import ActiveImage, ActiveView, Source
 from simgen.seeds import stream
-from simgen.sensors.depth_sensor import Baseline, DepthSensor, Measurement, Section
+from simgen.sensors.depth_sensor import Baseline, DepthSensor, Measurement
 from simgen.sensors.infrared import MonoImager
 from simgen.sensors.speckle import dot_slide
+from simgen.settings_file import Section
 
 MAX_DISPARITY = 250
 _SLIDE_SIZE = 2048

@@ -10,9 +10,10 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, mod
 
 from simgen.geometry import rigid
 from simgen.render.source import ActiveImage, ActiveView, Responses, Source
-from simgen.sensors.depth_sensor import DepthSensor, Measurement, Section
+from simgen.sensors.depth_sensor import DepthSensor, Measurement
 from simgen.sensors.infrared import MonoImager
 from simgen.sensors.time_of_flight_modulation import ContinuousWave, Modulation, Pulsed
+from simgen.settings_file import Section
 
 MAX_RANGE = 30.0
 """Metres. Light from further away is not traced."""

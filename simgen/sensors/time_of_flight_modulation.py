@@ -10,7 +10,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from simgen.sensors.depth_sensor import Section
+from simgen.settings_file import Section
 
 LIGHT_SPEED = 299_792_458.0
 MAX_WRAPS = 64

@@ -11,6 +11,7 @@ import numpy as np
 from simgen.geometry import Intrinsics, invert, transform
 from simgen.render.active.beam import Beam
 from simgen.render.active.stage import Stage
+from simgen.render.lobe import scatter
 from simgen.render.part_surfaces import LIFT
 from simgen.render.rays import (
     Camera,
@@ -108,9 +109,7 @@ class ActiveLight:
             x, y, _ = dr.fma(view, dr.minimum(t, 1e3), camera.origin)
             outside = dr.max(Vector(box[0] - x, x - box[2], dr.maximum(box[1] - y, y - box[3])))
             fade = dr.clip(2 - 2 * outside / margin, 0, 1)
-            u, v = sampler.pair(1)
-            sine, cosine = dr.sincos(2 * dr.pi * u)
-            upward = Vector(dr.sqrt(v) * cosine, dr.sqrt(v) * sine, dr.sqrt(1 - v))
+            upward = scatter(*sampler.pair(1))
             ray = Vector(x, y, LIFT), upward, dr.minimum(t, 1e3) * dr.norm(view)
             return [fade * c for c in self._stage.follow(beam, patches, ray, True, sampler)[1]]
 
