@@ -8,11 +8,15 @@ from simgen.errors import SimgenError
 if TYPE_CHECKING:
     from simgen.run import Summary, generate
 
+_HOMES = {
+    "Summary": "simgen.run",
+    "generate": "simgen.run",
+}
 __all__ = ["SimgenError", "Summary", "generate"]
 
 
 def __getattr__(name: str) -> Any:
     """Loads the pipeline on first use, so that importing simgen costs nothing."""
-    if name in __all__:
-        return getattr(importlib.import_module("simgen.run"), name)
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'simgen' has no attribute {name!r}")

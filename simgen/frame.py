@@ -93,3 +93,7 @@ class Video:
     T_world_base: np.ndarray | None
     T_flange_camera: np.ndarray | None
     frame_count: int
+
+    @property
+    def scene_number(self) -> int:
+        return int(self.scene.partition("_")[0])

@@ -85,4 +85,5 @@ FINISHES = {
     "milled": Finish("arcs of a face mill", 0.1, 0.21, "arcs", marks=0.8, grain=0.2),
     "blasted": Finish("even satin", 0.3, 0.3, grain=1.0),
     "painted": Finish("matte light grey paint", 0.3, 0.3, grain=1.0, matte=True),
+    "textured": Finish("matte, in the colours of its own file", 0.3, 0.3, matte=True),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -46,6 +47,12 @@ class Room:
     boxes: tuple[Box, ...]
     illuminance_lux: float
     """On the empty table."""
+    hdr: Path | None = None
+    """A panorama that gives the light, and the view past the table, in place of the boxes."""
+    hdr_turn: float = 0.0
+    """Of that panorama about z."""
+    light_tint: Triple = (1.0, 1.0, 1.0)
+    """The colour of the light on the table, after the camera's white balance."""
 
 
 def make_room(

@@ -14,6 +14,16 @@ WEAR_TILE = 1.4
 _TEXELS = 1024
 
 
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A matte image that lies on the table, centred on the origin, with its top towards +y."""
+
+    image: np.ndarray
+    """(H, W, 3) uint8: the albedo, in sRGB."""
+    width: float
+    """Along x, in metres. Its texels are square."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Its albedo at (x, y) is `colour` times both maps, which repeat and hold half the factor."""
@@ -23,11 +33,16 @@ class Table:
     width: float
     albedo: float
     seed: int
+    tint: tuple[float, float, float] = (0.99, 1.0, 1.01)
+    cover: Picture | None = None
+    """Repeats over the whole top, in place of the belt."""
+    board: Picture | None = None
+    """Lies on top, once."""
 
     @property
     def colour(self) -> np.ndarray:
         """(3,) the mean albedo in linear RGB."""
-        return self.albedo * np.array([0.99, 1.0, 1.01])
+        return self.albedo * np.array(self.tint)
 
     @cached_property
     def grain(self) -> np.ndarray:

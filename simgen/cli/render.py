@@ -1,32 +1,18 @@
-"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+"""`simgen render`."""
 
 import json
-import sys
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
-from simgen.errors import SimgenError
+from simgen.cli.shared import AsJson, Names, assignment
 
 if TYPE_CHECKING:
     from simgen.run import Summary
 
-app = typer.Typer(
-    help="Synthetic RGB-D datasets with exact 6-DoF labels for shiny industrial parts.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-Names = list[str] | None
-AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 
-
-@app.command()
 def render(
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the dataset.")],
     scene: Annotated[str, Argument(help="A preset (demo, imd) or a YAML scene file.")] = "demo",
@@ -69,65 +55,10 @@ def render(
         "sensor": sensor,
         "seed": seed,
     }
-    overrides = dict(map(_assignment, assignments or []))
+    overrides = dict(map(assignment, assignments or []))
     overrides |= {key: value for key, value in options.items() if value is not None}
     summary = run(load_config(scene, overrides), out)
     print(json.dumps(asdict(summary), default=str, indent=2) if as_json else _describe(summary))
-
-
-@app.command("list")
-def list_bundled(
-    kind: Annotated[str, Argument(help="cameras, parts, scenes or materials.")],
-    as_json: AsJson = False,
-) -> None:
-    """Show what comes with simgen."""
-    from simgen.listing import bundled
-
-    rows = bundled(kind)
-    if as_json:
-        print(json.dumps(rows, indent=2))
-        return
-    _print_table(rows)
-
-
-@app.command()
-def validate(
-    out: Annotated[Path, Option(metavar="DIR", help="A folder for the plot and the figures.")],
-    camera: Annotated[
-        Names, Option(metavar="NAME", help="Or a profile's path; can be repeated. [default: all]")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Measure cameras on flat targets, beside published figures. Exits with 1 if one is missed."""
-    from simgen.evaluate.validation import validate_cameras
-
-    report = validate_cameras(out, camera or ())
-    if as_json:
-        print(report.to_json())
-    else:
-        for title, rows in report.tables().items():
-            print(title)
-            _print_table(rows)
-            print()
-        print(f"Look at: {report.plot}")
-    if report.missed:
-        raise typer.Exit(1)
-
-
-def _print_table(rows: Sequence[Mapping[str, object]]) -> None:
-    table = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for line in table:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def _assignment(text: str) -> tuple[str, Any]:
-    from simgen.settings_file import parse_yaml
-
-    key, equals, value = text.partition("=")
-    if not equals or not value.strip():
-        raise SimgenError(f"--set takes KEY=VALUE, such as exposure_ms=8, not {text!r}")
-    return key.strip(), parse_yaml(value)
 
 
 def _describe(summary: "Summary") -> str:
@@ -141,10 +72,3 @@ def _describe(summary: "Summary") -> str:
         f"Dataset: {', '.join(str(summary.out / name) for name in summary.formats)}\n"
         f"Look at: {summary.out / 'preview.jpg'}"
     )
-
-
-def main() -> None:
-    try:
-        app(prog_name="simgen")
-    except (SimgenError, OSError) as error:
-        sys.exit(f"simgen: {error}")

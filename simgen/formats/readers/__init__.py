@@ -1,0 +1,1 @@
+"""Reads datasets, ours and other people's, as one frame type."""
