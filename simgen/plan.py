@@ -4,45 +4,20 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
 from simgen.assets.catalogue import ObjectSource
 from simgen.config import CameraConfig, Config, LayoutConfig
 from simgen.errors import SimgenError
-from simgen.frame import Video
 from simgen.geometry import convex_corners
-from simgen.motion.clearance import check_sight
-from simgen.motion.trajectory import Trajectory, plan_trajectory
 from simgen.scene.layouts import Stock
 from simgen.scene.room import Room, make_room
 from simgen.scene.scene import Scene
 from simgen.scene.table import Table
 from simgen.seeds import stream
 from simgen.sensors.profile import CameraProfile, load_profile
-
-
-@dataclass(frozen=True, eq=False)
-class RigCamera:
-    """One of the rig's cameras."""
-
-    profile: CameraProfile
-    mount: tuple[float, float, float]
-    """Its place in the rig's frame, whose axes it shares."""
-
-
-@dataclass(frozen=True)
-class Take:
-    """A video, and what it takes to record it."""
-
-    video: Video
-    trajectory: Trajectory
-    camera: RigCamera
-
-    @property
-    def profile(self) -> CameraProfile:
-        return self.camera.profile
+from simgen.takes import RigCamera, Take, plan_takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +85,7 @@ def plan_scenes(
             )
             scene = Scene(parts, table, room)
             plan = ScenePlan(number, layout, scene, convex_corners(scene.outline))
-            plan = replace(plan, takes=tuple(_takes(config, plan, cameras)))
+            plan = replace(plan, takes=tuple(plan_takes(config, plan, cameras)))
         except SimgenError as error:
             raise SimgenError(f"scene {_scene_name(number, layout)}: {error}") from error
         occurrences[layout] += 1
@@ -120,41 +95,8 @@ def plan_scenes(
 def replan(config: Config, plan: ScenePlan, cameras: Sequence[RigCamera]) -> ScenePlan:
     """The same parts, with the room, paths and cameras of another config."""
     plan = replace(plan, scene=replace(plan.scene, room=plan_room(config)[1]))
-    return replace(plan, takes=tuple(_takes(config, plan, cameras)))
+    return replace(plan, takes=tuple(plan_takes(config, plan, cameras)))
 
 
 def _scene_name(number: int, layout: str) -> str:
     return f"{number:06d}_{layout}"
-
-
-@cache
-def _paper_camera() -> CameraProfile:
-    """Paths are framed for it whatever the rig holds, so that no camera changes another's."""
-    return load_profile("d405")
-
-
-def _takes(config: Config, plan: ScenePlan, cameras: Sequence[RigCamera]) -> Iterator[Take]:
-    framed_for = _paper_camera().intrinsics, _paper_camera().eyes
-    for index, path in enumerate(config.trajectories):
-        rig = plan_trajectory(
-            path, plan.hull, *framed_for, config.frames, config.distance, config.robot != "none"
-        )
-        for camera in cameras:
-            trajectory, profile = rig.mounted(camera.mount), camera.profile
-            eyes = np.array([*profile.eyes, profile.T_camera_sensor])
-            places = (trajectory.T_world_camera[:, None] @ eyes)[..., :3, 3].reshape(-1, 3)
-            check_sight(f"the {profile.name} on {path}", places, plan.hull, plan.scene.room)
-            video = Video(
-                number=plan.number * len(config.trajectories) + index,
-                scene=plan.name,
-                layout=plan.layout,
-                parts=plan.scene.parts,
-                trajectory=path,
-                camera=profile.name,
-                intrinsics=profile.intrinsics,
-                robot=trajectory.robot,
-                T_world_base=trajectory.T_world_base,
-                T_flange_camera=trajectory.T_flange_camera,
-                frame_count=len(trajectory.times_s),
-            )
-            yield Take(video, trajectory, camera)
