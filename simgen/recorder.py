@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from simgen.config import Config
-from simgen.formats.dataset import Dataset, VideoWriter
+from simgen.formats.dataset import Dataset
+from simgen.formats.writer import Note
 from simgen.frame import Frame, Labels
 from simgen.plan import ScenePlan, Take, visible_eyes
 from simgen.render.active import ActiveLight
@@ -59,6 +60,7 @@ class Recorder:
         self._engine: Engine | None = None
         self._pool = ThreadPoolExecutor(_THREADS)
         self.tally = Tally(Counter(), Counter())
+        self.video_notes: list[Note] = []
         self.preview_rows: list[np.ndarray] = []
 
     def close(self) -> None:
@@ -78,19 +80,20 @@ class Recorder:
             tracer = ActiveLight(plan.scene, config.samples) if traced else None
             labeller = Labeller(plan.scene)
         for take in plan.takes:
-            writer = self._dataset.video(take.video)
+            notes: dict[int, Note] = {}
             pending: deque[Future[tuple[Frame, Tally]]] = deque()
             for index, T_world_camera in enumerate(take.trajectory.T_world_camera):
                 radiance, active = self._render(take, index), self._trace(tracer, take, index)
                 with self.tally.timing("labels"):
                     labels = labeller.label(take.profile.intrinsics, T_world_camera)
                 sight = _Sight(radiance, active, labels)
-                pending.append(self._pool.submit(self._store, take, index, sight, writer))
+                pending.append(self._pool.submit(self._store, take, index, sight, notes))
                 while pending and (len(pending) > _THREADS or pending[0].done()):
                     self._count(take, *pending.popleft().result())
             for future in pending:
                 self._count(take, *future.result())
-            writer.close()
+            in_order = [notes[index] for index in sorted(notes)]
+            self.video_notes.append(self._dataset.finish_video(take.video, in_order))
 
     def _render(self, take: Take, index: int) -> list[np.ndarray]:
         eyes = visible_eyes(self._config, take.profile)
@@ -134,7 +137,7 @@ class Recorder:
         )
 
     def _store(
-        self, take: Take, index: int, sight: _Sight, writer: VideoWriter
+        self, take: Take, index: int, sight: _Sight, notes: dict[int, Note]
     ) -> tuple[Frame, Tally]:
         trajectory, labels, tally = take.trajectory, sight.labels, Tally(Counter(), Counter())
         with tally.timing("camera"):
@@ -151,7 +154,7 @@ class Recorder:
             raw=shot.raw,
         )
         with tally.timing("files"):
-            writer.write(frame)
+            notes[index] = self._dataset.write_frame(take.video, frame)
         on_parts = shot.depth[labels.instances > 0]
         with_depth = int(np.count_nonzero(on_parts))
         tally.pixels.update(all=shot.depth.size, on_parts=len(on_parts), with_depth=with_depth)

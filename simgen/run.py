@@ -17,6 +17,7 @@ from simgen.config import Config, load_config
 from simgen.coverage import check_coverage
 from simgen.errors import SimgenError
 from simgen.formats.dataset import Dataset
+from simgen.formats.writer import Labelling
 from simgen.plan import ScenePlan, plan_cameras, plan_room, plan_scenes, scene_layouts, visible_eyes
 from simgen.render.probe import room_probe
 from simgen.report.preview import write_preview
@@ -84,7 +85,7 @@ def run(config: Config, out: Path, progress: bool = True) -> Summary:
             bar.set_postfix_str(plan.name)
             recorder.record(plan, probe)
     write_preview(out / "preview.jpg", recorder.preview_rows)
-    dataset.close()
+    dataset.finish(recorder.video_notes)
 
     pixels = recorder.tally.pixels
     return Summary(
@@ -127,6 +128,5 @@ def _open_dataset(config: Config, out: Path, plans: Sequence[ScenePlan]) -> Data
     objects = {part.obj_id: part.model for plan in plans for part in plan.scene.parts}
     resolved = config.model_dump(mode="json")
     cameras = {take.profile.name: take.profile.as_written() for take in plans[0].takes}
-    return Dataset(
-        out, config.formats, dict(sorted(objects.items())), resolved, [*cameras.values()]
-    )
+    labelling = Labelling({obj_id: model.name for obj_id, model in objects.items()}, objects)
+    return Dataset(out, config.formats, labelling, resolved, [*cameras.values()])

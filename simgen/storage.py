@@ -2,7 +2,9 @@
 
 import os
 import uuid
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
 
@@ -13,6 +15,10 @@ _DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
 CAD_MODELS = _DATA / "cad_models"
 CAMERA_PROFILES = _DATA / "camera_profiles"
 SCENES = _DATA / "scenes"
+
+PARTIAL_SUFFIX = ".partial"
+
+_Made = TypeVar("_Made")
 
 
 def cache_dir(kind: str) -> Path:
@@ -26,9 +32,22 @@ def expand_home(name: str) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Write a file, and its folder, so that no reader ever sees a part of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        with in_new_folder(partial, lambda: partial.open("wb")) as file:
+            file.writelines([content] if isinstance(content, bytes) else content)
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+def in_new_folder(path: Path, create: Callable[[], _Made]) -> _Made:
+    """`create` a path, making its folder only if that fails: a frame has hundreds of files."""
+    try:
+        return create()
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return create()

@@ -20,6 +20,7 @@ from simgen.assets.model import Model
 from simgen.errors import SimgenError
 from simgen.formats import png
 from simgen.formats.dataset import FORMATS, Dataset
+from simgen.formats.writer import Labelling
 from simgen.frame import Frame, Labels, ObjectLabel, Video
 from simgen.geometry import Intrinsics, look_at, rigid
 from simgen.scene.placed import PlacedPart
@@ -40,6 +41,7 @@ OBJECTS = {
     2: box_model("block", (0.06, 0.04, 0.05)),
     7: box_model("../Düse rgb v1.2", (0.008, 0.01, 0.012)),
 }
+LABELLING = Labelling({obj_id: model.name for obj_id, model in OBJECTS.items()}, OBJECTS)
 
 
 def placed(obj_id, position, yaw):
@@ -102,12 +104,10 @@ def make_frame(video, index):
 
 
 def write(root, video, frames, formats=FORMATS, threads=1):
-    dataset = Dataset(root, formats, OBJECTS, {"seed": 3})
-    writer = dataset.video(video)
+    dataset = Dataset(root, formats, LABELLING, {"seed": 3})
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(writer.write, frames))
-    writer.close()
-    dataset.close()
+        notes = list(pool.map(lambda frame: dataset.write_frame(video, frame), frames))
+    dataset.finish([dataset.finish_video(video, sorted(notes, key=lambda note: note["index"]))])
     return root
 
 
@@ -318,6 +318,11 @@ def test_the_bytes_do_not_depend_on_order_threads_or_folder(tmp_path, root, fram
     assert contents(write(tmp_path, make_video(), frames[::-1], threads=threads)) == contents(root)
 
 
+def test_writing_again_gives_the_same_files(tmp_path, root, frames):
+    write(tmp_path, make_video(), frames[::-1])
+    assert contents(write(tmp_path, make_video(), frames)) == contents(root)
+
+
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_format_is_the_same_alone(tmp_path, root, frames, name):
     write(tmp_path, make_video(), frames, [name])
@@ -326,20 +331,18 @@ def test_a_format_is_the_same_alone(tmp_path, root, frames, name):
 
 
 def test_the_manifest_comes_last_and_lists_every_cameras_videos(tmp_path, frames):
-    dataset = Dataset(tmp_path, FORMATS, OBJECTS, {"seed": 3})
+    dataset = Dataset(tmp_path, FORMATS, LABELLING, {"seed": 3})
+    notes = []
     for camera, number in [("my rgbd", 0), ("d405", 1), ("d405", 0)]:
         scene = f"{number:06d}_random"
-        writer = dataset.video(make_video(frame_count=1, camera=camera, number=number, scene=scene))
-        with pytest.raises(ValueError, match=r"frame 0 of .* is missing"):
-            writer.close()
-        writer.write(frames[0])
-        with pytest.raises(ValueError, match="still lacks"):
-            writer.write(frames[0])
-        with pytest.raises(ValueError, match="not closed"):
-            dataset.close()
-        writer.close()
+        video = make_video(frame_count=1, camera=camera, number=number, scene=scene)
+        with pytest.raises(ValueError, match="are missing"):
+            dataset.finish_video(video, [])
+        with pytest.raises(ValueError, match="has no frame 1"):
+            dataset.write_frame(video, frames[1])
+        notes.append(dataset.finish_video(video, [dataset.write_frame(video, frames[0])]))
     assert not (tmp_path / "manifest.json").exists()
-    dataset.close()
+    dataset.finish(notes)
     manifest = load(tmp_path / "manifest.json")
     assert (manifest["format_version"], manifest["config"]) == (1, {"seed": 3})
     assert [entry["obj_id"] for entry in manifest["objects"]] == [2, 7]
@@ -353,16 +356,16 @@ def test_the_manifest_comes_last_and_lists_every_cameras_videos(tmp_path, frames
 
 def test_an_unknown_format_is_refused_before_anything_is_written(tmp_path):
     with pytest.raises(SimgenError, match="Did you mean 'bop'"):
-        Dataset(tmp_path, ["imd", "bopp"], OBJECTS, {})
+        Dataset(tmp_path, ["imd", "bopp"], LABELLING, {})
     assert not list(tmp_path.iterdir())
 
 
 def test_frames_leave_nothing_in_memory(tmp_path, frames):
-    writer = Dataset(tmp_path, FORMATS, OBJECTS, {}).video(make_video(frame_count=60))
-    writer.write(frames[0])
+    dataset, video = Dataset(tmp_path, FORMATS, LABELLING, {}), make_video(frame_count=60)
+    dataset.write_frame(video, frames[0])
     tracemalloc.start()
     for index in range(1, 60):
-        writer.write(dataclasses.replace(frames[1], index=index))
+        dataset.write_frame(video, dataclasses.replace(frames[1], index=index))
     gc.collect()
     # Python's table of interned path names may be rebuilt at any moment.
     kept = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(False, "*/pathlib.py")])

@@ -15,21 +15,26 @@ if TYPE_CHECKING:
 
 def render(
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the dataset.")],
-    scene: Annotated[str, Argument(help="A preset (demo, imd) or a YAML scene file.")] = "demo",
+    scene: Annotated[
+        str, Argument(help="A preset (demo, imd, ycbm, train) or a YAML file.")
+    ] = "demo",
     objects: Annotated[
-        Names, Option(help="+ parts, a part's name, a STEP file or a folder.")
+        Names, Option(help="+ parts, ycb, a part's name, a mesh file or a folder.")
     ] = None,
+    unit: Annotated[str | None, Option(help="mm, cm, m or in: for files that state none.")] = None,
     layout: Annotated[Names, Option(help="+ single, similar, random or clutter.")] = None,
-    trajectory: Annotated[Names, Option(help="+ top_down or orbit_45.")] = None,
+    trajectory: Annotated[
+        Names, Option(help="+ top_down, orbit_45, ur5_snapshots, ur5_trajectory or shell.")
+    ] = None,
     camera: Annotated[
         Names, Option(help="+ A name from `simgen list cameras`, or a YAML file.")
     ] = None,
-    formats: Annotated[Names, Option("--format", help="+ imd or bop.")] = None,
+    formats: Annotated[Names, Option("--format", help="+ imd, fat, bop, coco or yolo.")] = None,
     scenes: Annotated[int | None, Option(help="How many scenes.")] = None,
     frames: Annotated[int | None, Option(help="Frames a path, spread over all of it.")] = None,
     engine: Annotated[str | None, Option(help="fast or blenderproc.")] = None,
     samples: Annotated[int | None, Option(help="Paths a pixel, before denoising.")] = None,
-    device: Annotated[str | None, Option(help="auto or cpu; both use the CPU.")] = None,
+    device: Annotated[str | None, Option(help="auto, cpu or gpu.")] = None,
     sensor: Annotated[str | None, Option(help="real, or ideal: no noise, exact depth.")] = None,
     seed: Annotated[int | None, Option(help="The one seed.")] = None,
     assignments: Annotated[
@@ -43,6 +48,7 @@ def render(
 
     options = {
         "objects": objects,
+        "unit": unit,
         "layouts": layout,
         "trajectories": trajectory,
         "cameras": camera,

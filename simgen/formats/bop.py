@@ -1,7 +1,7 @@
 """The BOP scenewise format: one dataset a camera, one scene a video, lengths in millimetres."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,16 @@ import numpy as np
 
 from simgen.assets.model import Model
 from simgen.formats import models
-from simgen.formats.files import SharedFiles, describe_video, folder_name, to_json, write_json
+from simgen.formats.files import (
+    SharedFiles,
+    describe_video,
+    folder_name,
+    to_json,
+    write_json,
+    write_text,
+)
 from simgen.formats.images import FINE_DEPTH_STEP_MM, FrameImages, depth_steps
+from simgen.formats.writer import Labelling, Note
 from simgen.frame import Video
 from simgen.geometry import invert
 
@@ -19,71 +27,53 @@ _TABLES = ("scene_camera", "scene_gt", "scene_gt_info")
 
 
 class BopWriter:
-    def __init__(self, root: Path, objects: Mapping[int, Model]) -> None:
-        self._root, self._objects = root, objects
-        self._meshes = SharedFiles()
-        self._cameras: set[str] = set()
+    def __init__(self, root: Path, labelling: Labelling) -> None:
+        self._root, self._labelling = root, labelling
 
-    def video(self, video: Video) -> "_BopScene":
-        folder = self._root / folder_name(video.camera)
-        if video.camera not in self._cameras:
-            self._cameras.add(video.camera)
-            self._write_models(folder / "models")
-            camera = dataclasses.asdict(video.intrinsics) | {"depth_scale": FINE_DEPTH_STEP_MM}
-            write_json(folder / "camera.json", camera)
-        return _BopScene(folder / "test" / f"{video.number:06d}", video)
+    def _folder(self, video: Video) -> Path:
+        camera = self._root / folder_name(video.camera)
+        return camera / self._labelling.split / f"{video.number:06d}"
 
-    def close(self) -> None:
-        """Nothing in BOP spans the scenes."""
-
-    def _write_models(self, folder: Path) -> None:
-        folder.mkdir(parents=True)
-        info = {}
-        for obj_id, model in sorted(self._objects.items()):
-            path = folder / f"{models.model_stem(obj_id)}.ply"
-            self._meshes.save(obj_id, path, partial(models.ply_in_millimetres, model))
-            info[obj_id] = _model_info(model)
-        write_json(folder / "models_info.json", info)
-
-
-class _BopScene:
-    def __init__(self, folder: Path, video: Video) -> None:
-        self._folder, self._video = folder, video
-        # Each frame's entries wait on disk until they can be put in order, so memory stays flat.
-        self._spool = folder / ".entries"
-        for name in ("rgb", "depth", "mask", "mask_visib", self._spool.name):
-            (folder / name).mkdir(parents=True)
-
-    def write(self, images: FrameImages) -> None:
-        frame, folder = images.frame, self._folder
+    def write_frame(self, video: Video, images: FrameImages) -> Note:
+        frame, folder = images.frame, self._folder(video)
         stem = f"{frame.index:06d}"
         images.save_colour(folder / f"rgb/{stem}.png")
         images.save_depth(folder / f"depth/{stem}.png", FINE_DEPTH_STEP_MM)
         poses, infos = [], []
-        for part, placed in enumerate(self._video.parts):
+        for part, placed in enumerate(video.parts):
             images.save_whole_mask(folder / f"mask/{stem}_{part:06d}.png", part)
             images.save_visible_mask(folder / f"mask_visib/{stem}_{part:06d}.png", part)
             pose = _pose("m2c", frame.labels.objects[part].T_camera_object)
             poses.append({"obj_id": placed.obj_id, **pose})
             infos.append(_gt_info(images, part))
         camera = {
-            "cam_K": self._video.intrinsics.matrix.ravel(),
+            "cam_K": video.intrinsics.matrix.ravel(),
             "depth_scale": FINE_DEPTH_STEP_MM,
             **_pose("w2c", invert(frame.T_world_camera)),
         }
-        for table, entry in zip(_TABLES, (camera, poses, infos), strict=True):
-            (self._spool / f"{table}_{frame.index}").write_text(to_json(entry))
+        return dict(zip(_TABLES, (camera, poses, infos), strict=True))
 
-    def close(self) -> None:
+    def finish_video(self, video: Video, frame_notes: Sequence[Note]) -> Note:
+        folder = self._folder(video)
         for table in _TABLES:
-            with (self._folder / f"{table}.json").open("w") as file:
-                for index in range(self._video.frame_count):
-                    entry = self._spool / f"{table}_{index}"
-                    file.write(f'{"," if index else "{"}\n "{index}": {entry.read_text()}')
-                    entry.unlink()
-                file.write("\n}\n")
-        self._spool.rmdir()
-        write_json(self._folder / "scene_video.json", describe_video(self._video))
+            rows = (f' "{i}": {to_json(note[table])}' for i, note in enumerate(frame_notes))
+            write_text(folder / f"{table}.json", "{\n" + ",\n".join(rows) + "\n}\n")
+        write_json(folder / "scene_video.json", describe_video(video))
+        return dataclasses.asdict(video.intrinsics) | {"depth_scale": FINE_DEPTH_STEP_MM}
+
+    def finish(self, videos: Sequence[tuple[dict[str, Any], Note]]) -> None:
+        cameras = {video["camera"]: camera for video, camera in videos}
+        used = sorted({obj_id for video, _ in videos for obj_id in video["obj_ids"]})
+        meshes = SharedFiles()
+        for name, camera in cameras.items():
+            folder, info = self._root / folder_name(name), {}
+            write_json(folder / "camera.json", camera)
+            for obj_id in used:
+                model = self._labelling.models[obj_id]
+                path = folder / "models" / f"{models.model_stem(obj_id)}.ply"
+                meshes.save(obj_id, path, partial(models.ply_in_millimetres, model))
+                info[obj_id] = _model_info(model)
+            write_json(folder / "models" / "models_info.json", info)
 
 
 def _pose(suffix: str, T: np.ndarray) -> dict[str, np.ndarray]:

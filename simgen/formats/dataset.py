@@ -1,109 +1,112 @@
-"""Writes a run's videos in every chosen format, and then the manifest."""
+"""Frames to files: every chosen format, and then the manifest."""
 
-import threading
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from simgen.assets.model import Model
 from simgen.errors import SimgenError, unknown_name
 from simgen.formats import models
 from simgen.formats.bop import BopWriter
-from simgen.formats.files import describe_video, to_json
+from simgen.formats.files import describe_video, to_json, write_json
 from simgen.formats.images import FrameImages
 from simgen.formats.imd import ImdWriter
-from simgen.formats.writer import FormatWriter, VideoSink
+from simgen.formats.writer import FormatWriter, Labelling, Note
 from simgen.frame import Frame, Video
-from simgen.storage import write_atomically
+from simgen.lazy import LazySequence
 
 FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
 
-_WRITERS: dict[str, Callable[[Path, Mapping[int, Model]], FormatWriter]] = {
+_WRITERS: dict[str, Callable[[Path, Labelling], FormatWriter]] = {
     "imd": ImdWriter,
     "bop": BopWriter,
 }
 FORMATS = tuple(_WRITERS)
 
 
-class VideoWriter:
-    """Takes one video's frames, from several threads and in any order."""
-
-    def __init__(self, video: Video, sinks: Sequence[VideoSink], done: Callable[[], None]) -> None:
-        self._video, self._sinks, self._done = video, sinks, done
-        self._written = bytearray(video.frame_count)
-
-    def write(self, frame: Frame) -> None:
-        video = self._video
-        if not 0 <= frame.index < video.frame_count or self._written[frame.index]:
-            raise ValueError(f"frame {frame.index} is not one that {video.scene} still lacks")
-        size = (video.intrinsics.height, video.intrinsics.width)
-        if frame.depth.shape != size or len(frame.labels.objects) != len(video.parts):
-            raise ValueError(f"frame {frame.index} differs from {video.scene} in size or parts")
-        images = FrameImages(frame)
-        for sink in self._sinks:
-            sink.write(images)
-        self._written[frame.index] = True
-
-    def close(self) -> None:
-        """Finish the video, once every `write` has returned."""
-        if not all(self._written):
-            raise ValueError(f"frame {self._written.index(0)} of {self._video.scene} is missing")
-        for sink in self._sinks:
-            sink.close()
-        self._done()
-
-
 class Dataset:
-    """A dataset being written under `root`, which is empty or absent.
+    """A `FormatWriter` for several formats at once, each in its own folder under `root`.
 
-    `objects` maps each `obj_id` that the run uses to its model; `config` and `cameras`, their
-    profiles, go into the manifest.
+    `config` and `cameras`, their profiles, go into the manifest.
     """
 
     def __init__(
         self,
         root: Path,
         formats: Sequence[str],
-        objects: Mapping[int, Model],
+        labelling: Labelling,
         config: dict[str, Any],
         cameras: Sequence[dict[str, Any]] = (),
     ) -> None:
         for name in formats:
             if name not in _WRITERS:
                 raise SimgenError(unknown_name("format", name, FORMATS))
-        self._root, self._objects, self._config = root, objects, config
-        self._cameras = list(cameras)
+        self._root, self._models = root, labelling.models
+        self._config, self._cameras = config, list(cameras)
         self._writers = {
-            name: writer(root / name, objects)
+            name: writer(root / name, labelling)
             for name, writer in _WRITERS.items()
             if name in formats
         }
-        self._videos: list[dict[str, Any]] = []
-        self._open: set[Video] = set()
-        self._lock = threading.Lock()
 
-    def video(self, video: Video) -> VideoWriter:
-        """Start a video. Several may be open at once."""
-        with self._lock:
-            sinks = [writer.video(video) for writer in self._writers.values()]
-            self._videos.append(describe_video(video))
-            self._open.add(video)
-        return VideoWriter(video, sinks, done=lambda: self._open.remove(video))
+    def write(self, videos: Iterable[tuple[Video, Iterable[Frame]]]) -> None:
+        """Write a whole dataset in one go, from each video's frames in order."""
+        self.finish(
+            [
+                self.finish_video(video, [self.write_frame(video, frame) for frame in frames])
+                for video, frames in videos
+            ]
+        )
 
-    def close(self) -> None:
-        """Finish the dataset. The manifest comes last, so that it marks a whole one."""
-        if self._open:
-            raise ValueError(f"{len(self._open)} of the videos were not closed")
-        for writer in self._writers.values():
-            writer.close()
+    def write_frame(self, video: Video, frame: Frame) -> Note:
+        """Called from any thread or process, in any order."""
+        if not 0 <= frame.index < video.frame_count:
+            raise ValueError(f"{video.scene} has no frame {frame.index}")
+        size = (video.intrinsics.height, video.intrinsics.width)
+        if frame.depth.shape != size or len(frame.labels.objects) != len(video.parts):
+            raise ValueError(f"frame {frame.index} differs from {video.scene} in size or parts")
+        images = FrameImages(frame)
+        notes = {name: writer.write_frame(video, images) for name, writer in self._writers.items()}
+        return _as_stored({"index": frame.index, **notes})
+
+    def finish_video(self, video: Video, frame_notes: Sequence[Note]) -> Note:
+        if [note["index"] for note in frame_notes] != list(range(video.frame_count)):
+            raise ValueError(f"frames of {video.scene} are missing or out of order")
+        notes = {
+            name: writer.finish_video(video, _of_format(frame_notes, name))
+            for name, writer in self._writers.items()
+        }
+        return _as_stored({"video": describe_video(video), **notes})
+
+    def finish(self, video_notes: Sequence[Note]) -> None:
+        """The manifest comes last, so that it marks a whole dataset."""
+        videos = [note["video"] for note in video_notes]
+        for name, writer in self._writers.items():
+            writer.finish(_with_videos(videos, _of_format(video_notes, name)))
+        used = sorted({obj_id for video in videos for obj_id in video["obj_ids"]})
         manifest = {
             "format_version": FORMAT_VERSION,
             "simgen_version": version("simgen"),
             "formats": list(self._writers),
             "config": self._config,
             "cameras": self._cameras,
-            "objects": [models.describe(*item) for item in sorted(self._objects.items())],
-            "videos": sorted(self._videos, key=lambda video: (video["camera"], video["number"])),
+            "objects": [models.describe(obj_id, self._models[obj_id]) for obj_id in used],
+            "videos": sorted(videos, key=lambda video: (video["camera"], video["number"])),
         }
-        write_atomically(self._root / "manifest.json", f"{to_json(manifest, indent=1)}\n".encode())
+        write_json(self._root / MANIFEST, manifest)
+
+
+def _as_stored(note: Note) -> Note:
+    return json.loads(to_json(note))
+
+
+def _of_format(notes: Sequence[Note], name: str) -> Sequence[Note]:
+    return LazySequence(len(notes), lambda index: notes[index][name])
+
+
+def _with_videos(
+    videos: Sequence[dict[str, Any]], notes: Sequence[Note]
+) -> Sequence[tuple[dict[str, Any], Note]]:
+    return LazySequence(len(videos), lambda index: (videos[index], notes[index]))

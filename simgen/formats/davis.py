@@ -1,12 +1,13 @@
 """The DAVIS 2017 layout, for XMem, SAM2 and the DAVIS evaluator."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from simgen.formats import png
-from simgen.formats.files import symlink
-from simgen.frame import Labels
+from simgen.formats.files import symlink, write_text
+from simgen.storage import write_atomically
 
 _LEVEL = "480p"  # the readers' default folder; the images keep their size
 _KINDS = ("JPEGImages", "Annotations")
@@ -32,38 +33,36 @@ class DavisVideo:
     so a part that is hidden there stays background throughout.
     """
 
-    def __init__(self, root: Path, name: str, jpegs: Path, first: Labels) -> None:
-        seen = [part for part, label in enumerate(first.objects) if label.visible_pixels]
+    def __init__(self, root: Path, name: str, first_visible_pixels: Sequence[int]) -> None:
+        seen = [part for part, pixels in enumerate(first_visible_pixels) if pixels]
         self.places: dict[int, tuple[str, int]] = {}
         """Each annotated part's sequence and palette index."""
-        self._lookups: dict[Path, np.ndarray] = {}
+        self._root = root
+        self._lookups: dict[str, np.ndarray] = {}
         for number, start in enumerate(range(0, len(seen), _MAX_OBJECTS), 1):
             sequence = name if number == 1 else f"{name}_{number}"
-            lookup = np.zeros(len(first.objects) + 1, np.uint8)
+            self._lookups[sequence] = np.zeros(len(first_visible_pixels) + 1, np.uint8)
             for index, part in enumerate(seen[start : start + _MAX_OBJECTS], 1):
-                lookup[part + 1] = index
+                self._lookups[sequence][part + 1] = index
                 self.places[part] = sequence, index
-            symlink(root / "JPEGImages" / _LEVEL / sequence, jpegs)
-            folder = root / "Annotations" / _LEVEL / sequence
-            folder.mkdir()
-            self._lookups[folder] = lookup
 
     def annotate(self, stem: str, instances: np.ndarray) -> None:
-        for folder, lookup in self._lookups.items():
-            (folder / f"{stem}.png").write_bytes(png.encode(lookup.take(instances), _PALETTE))
+        for sequence, lookup in self._lookups.items():
+            path = self._root / "Annotations" / _LEVEL / sequence / f"{stem}.png"
+            write_atomically(path, png.encode(lookup.take(instances), _PALETTE))
+
+    def finish(self, jpegs: Path) -> list[str]:
+        """Link the images, and give the sequences' names."""
+        for sequence in self._lookups:
+            symlink(self._root / "JPEGImages" / _LEVEL / sequence, jpegs)
+        return list(self._lookups)
 
 
-def start(root: Path, flat_root: Path) -> None:
-    """Make the folders, and under `flat_root` a view of them without the resolution level."""
+def finish(root: Path, flat_root: Path, sequences: Iterable[str]) -> None:
+    """List the sequences, and make under `flat_root` a view without the resolution level."""
     for kind in _KINDS:
-        (root / kind / _LEVEL).mkdir(parents=True)
+        (root / kind / _LEVEL).mkdir(parents=True, exist_ok=True)
         symlink(root / kind / "Full-Resolution", root / kind / _LEVEL)
         symlink(flat_root / kind, root / kind / _LEVEL)
-
-
-def finish(root: Path) -> None:
-    """List the sequences."""
-    sequences = sorted(folder.name for folder in (root / "Annotations" / _LEVEL).iterdir())
     listing = root / "ImageSets" / "2017" / "val.txt"
-    listing.parent.mkdir(parents=True)
-    listing.write_text("".join(f"{sequence}\n" for sequence in sequences))
+    write_text(listing, (f"{sequence}\n" for sequence in sorted(sequences)))

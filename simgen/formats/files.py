@@ -1,16 +1,20 @@
-"""Names, links and small text files, as every format writes them."""
+"""Names, links and small text files, as every format writes them.
+
+Every write makes its folder, replaces what is there, and never leaves part of a file.
+"""
 
 import json
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from simgen.frame import Video
+from simgen.storage import in_new_folder, write_atomically
 
 
 class SharedFiles:
@@ -20,11 +24,11 @@ class SharedFiles:
         self._first: dict[Hashable, Path] = {}
 
     def save(self, key: Hashable, path: Path, encode: Callable[[], bytes]) -> None:
-        if key in self._first:
-            path.hardlink_to(self._first[key])
-        else:
-            path.write_bytes(encode())
+        if key not in self._first:
+            write_atomically(path, encode())
             self._first[key] = path
+        elif path != self._first[key]:
+            hardlink(path, self._first[key])
 
 
 def folder_name(name: str) -> str:
@@ -55,8 +59,21 @@ def describe_video(video: Video) -> dict[str, Any]:
 
 def symlink(path: Path, target: Path) -> None:
     """Make `path` a relative link to `target`, so that the dataset can be moved."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.symlink_to(os.path.relpath(target, path.parent))
+    _link(path, lambda: path.symlink_to(os.path.relpath(target, path.parent)))
+
+
+def hardlink(path: Path, target: Path) -> None:
+    _link(path, lambda: path.hardlink_to(target))
+
+
+def _link(path: Path, create: Callable[[], None]) -> None:
+    while True:
+        try:
+            return in_new_folder(path, create)
+        except FileExistsError:
+            if not os.path.lexists(path) and not path.parent.is_dir():
+                raise
+            path.unlink(missing_ok=True)
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
@@ -64,10 +81,15 @@ def to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, indent=indent, allow_nan=False, default=lambda array: array.tolist())
 
 
+def write_text(path: Path, text: str | Iterable[str]) -> None:
+    """UTF-8, whole or piece by piece."""
+    write_atomically(path, text.encode() if isinstance(text, str) else map(str.encode, text))
+
+
 def write_json(path: Path, value: Any) -> None:
-    path.write_text(to_json(value, indent=1) + "\n")
+    write_text(path, to_json(value, indent=1) + "\n")
 
 
 def write_matrix(path: Path, matrix: np.ndarray) -> None:
     """Rows of numbers between single spaces, the only separator that BundleTrack accepts."""
-    path.write_text("".join(" ".join(map(repr, row)) + "\n" for row in matrix.tolist()))
+    write_text(path, "".join(" ".join(map(repr, row)) + "\n" for row in matrix.tolist()))

@@ -9,6 +9,7 @@ import numpy as np
 from simgen.formats import png
 from simgen.formats.files import SharedFiles
 from simgen.frame import Frame
+from simgen.storage import write_atomically
 
 FINE_DEPTH_STEP_MM = 0.1
 _JPEG_QUALITY = 95
@@ -32,7 +33,7 @@ class FrameImages:
     def save_jpeg(self, path: Path) -> None:
         bgr = cv2.cvtColor(self.frame.colour, cv2.COLOR_RGB2BGR)
         _, content = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
-        path.write_bytes(content.data)
+        write_atomically(path, content.tobytes())
 
     def save_depth(self, path: Path, step_mm: float) -> None:
         self._save_depth("sensed", self.frame.depth, path, step_mm)
@@ -41,14 +42,14 @@ class FrameImages:
         self._save_depth("clean", self.frame.labels.depth, path, step_mm)
 
     def save_instances(self, path: Path) -> None:
-        path.write_bytes(png.encode(self.frame.labels.instances))
+        write_atomically(path, png.encode(self.frame.labels.instances))
 
     def save_raw(self, path: Path, name: str) -> None:
         pixels = self.frame.raw[name].pixels
         if pixels is self.frame.colour:
             self.save_colour(path)
         else:
-            path.write_bytes(png.encode(pixels))
+            write_atomically(path, png.encode(pixels))
 
     def save_visible_mask(self, path: Path, part: int) -> None:
         self._save_mask(self.visible_crop, path, part)

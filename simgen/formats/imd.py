@@ -1,14 +1,14 @@
 """The `imd` format: what the IMD paper's baselines read, and everything else about a video."""
 
 import dataclasses
-from collections.abc import Mapping
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from simgen.assets.model import Model
 from simgen.formats import davis, models
 from simgen.formats.files import (
     describe_video,
@@ -18,64 +18,52 @@ from simgen.formats.files import (
     video_name,
     write_json,
     write_matrix,
+    write_text,
 )
 from simgen.formats.images import FINE_DEPTH_STEP_MM, FrameImages
+from simgen.formats.writer import Labelling, Note
 from simgen.frame import Frame, RawImage, Video
-
-_VIDEO_FOLDERS = ("rgb", "jpeg", "depth", "depth_fine", "depth_clean", "instances", "frames")
+from simgen.storage import write_atomically
 
 
 class ImdWriter:
-    def __init__(self, root: Path, objects: Mapping[int, Model]) -> None:
-        self._root = root
-        (root / "models").mkdir(parents=True)
-        for obj_id, model in objects.items():
-            _mesh_path(root, obj_id).write_bytes(models.obj_in_metres(model))
-        described = [models.describe(obj_id, objects[obj_id]) for obj_id in sorted(objects)]
+    def __init__(self, root: Path, labelling: Labelling) -> None:
+        self._root, self._models = root, labelling.models
+
+    def write_frame(self, video: Video, images: FrameImages) -> Note:
+        return _ImdVideo(self._root, video).write(images)
+
+    def finish_video(self, video: Video, frame_notes: Sequence[Note]) -> Note:
+        return _ImdVideo(self._root, video).finish(frame_notes)
+
+    def finish(self, videos: Sequence[tuple[dict[str, Any], Note]]) -> None:
+        root, used, sequences = self._root, set(), []
+        for video, davis_sequences in videos:
+            used.update(video["obj_ids"])
+            sequences += davis_sequences
+        described = []
+        for obj_id in sorted(used):
+            model = self._models[obj_id]
+            write_atomically(_mesh_path(root, obj_id), models.obj_in_metres(model))
+            described.append(models.describe(obj_id, model))
         write_json(root / "models" / "models.json", described)
-        davis.start(root / "davis", root / "davis_flat")
-
-    def video(self, video: Video) -> "_ImdVideo":
-        return _ImdVideo(self._root, video)
-
-    def close(self) -> None:
-        davis.finish(self._root / "davis")
+        davis.finish(root / "davis", root / "davis_flat", sequences)
 
 
 class _ImdVideo:
     def __init__(self, root: Path, video: Video) -> None:
         self._root, self._video, self._name = root, video, video_name(video)
         self._folder = root / "videos" / self._name
-        for name in _VIDEO_FOLDERS:
-            (self._folder / name).mkdir(parents=True)
-        self._sequences = [self._start_sequence(part) for part in range(len(video.parts))]
-        self._davis: davis.DavisVideo | None = None
-        self._unannotated: list[str] = []  # frames that came before the first
-        self._raw: dict[str, Any] = {}
+        self._sequences = [
+            root / "ycbineoat" / f"{self._name}_{part:03d}_{folder_name(placed.model.name)[:40]}"
+            for part, placed in enumerate(video.parts)
+        ]
 
-    def _start_sequence(self, part: int) -> Path:
-        """Make one part's YCBInEOAT folder."""
-        placed = self._video.parts[part]
-        name = f"{self._name}_{part:03d}_{folder_name(placed.model.name)[:40]}"
-        folder = self._root / "ycbineoat" / name
-        for own in ("masks", "masks_whole", "annotated_poses"):
-            (folder / own).mkdir(parents=True)
-        for shared in ("rgb", "depth"):
-            symlink(folder / shared, self._folder / shared)
-        symlink(folder / "mesh.obj", _mesh_path(self._root, placed.obj_id))
-        write_matrix(folder / "cam_K.txt", self._video.intrinsics.matrix)
-        return folder
-
-    def write(self, images: FrameImages) -> None:
+    def write(self, images: FrameImages) -> Note:
         frame, folder = images.frame, self._folder
         stem = f"{frame.index:06d}"
-        if frame.index == 0:
-            self._davis = davis.DavisVideo(
-                self._root / "davis", self._name, folder / "jpeg", frame.labels
-            )
-            self._raw = {name: _describe_raw(image) for name, image in frame.raw.items()}
+        write_text(folder / f"frames/{stem}.json", to_json(_describe_frame(frame)) + "\n")
         for name in frame.raw:
-            (folder / "raw" / name).mkdir(parents=True, exist_ok=True)
             images.save_raw(folder / f"raw/{name}/{stem}.png", name)
         images.save_colour(folder / f"rgb/{stem}.png")
         images.save_jpeg(folder / f"jpeg/{stem}.jpg")
@@ -83,33 +71,49 @@ class _ImdVideo:
         images.save_depth(folder / f"depth_fine/{stem}.png", FINE_DEPTH_STEP_MM)
         images.save_clean_depth(folder / f"depth_clean/{stem}.png", FINE_DEPTH_STEP_MM)
         images.save_instances(folder / f"instances/{stem}.png")
-        (folder / f"frames/{stem}.json").write_text(to_json(_describe_frame(frame)) + "\n")
         for part, sequence in enumerate(self._sequences):
             images.save_visible_mask(sequence / f"masks/{stem}.png", part)
             images.save_whole_mask(sequence / f"masks_whole/{stem}.png", part)
             T_camera_object = frame.labels.objects[part].T_camera_object
             write_matrix(sequence / f"annotated_poses/{stem}.txt", T_camera_object)
-        if self._davis is None:
-            self._unannotated.append(stem)
-        else:
-            self._davis.annotate(stem, frame.labels.instances)
+        note: dict[str, Any] = {}
+        if frame.index == 0:
+            note["raw"] = {name: _describe_raw(image) for name, image in frame.raw.items()}
+        try:
+            annotations = self._davis()
+        except (FileNotFoundError, json.JSONDecodeError):  # not yet written, or lost in a power cut
+            return note
+        annotations.annotate(stem, frame.labels.instances)
+        return note | {"annotated": True}
 
-    def close(self) -> None:
-        assert self._davis is not None, "the first frame was not written"
-        for stem in self._unannotated:
-            with Image.open(self._folder / f"instances/{stem}.png") as instances:
-                self._davis.annotate(stem, np.asarray(instances))
-        video = self._video
+    def _davis(self) -> davis.DavisVideo:
+        """DAVIS numbers the parts by what the first frame shows."""
+        first = json.loads((self._folder / "frames" / "000000.json").read_text())
+        pixels = [part["visible_pixels"] for part in first["parts"]]
+        return davis.DavisVideo(self._root / "davis", self._name, pixels)
+
+    def finish(self, frame_notes: Sequence[Note]) -> Note:
+        video, annotations = self._video, self._davis()
+        for index, note in enumerate(frame_notes):
+            if "annotated" not in note:
+                with Image.open(self._folder / f"instances/{index:06d}.png") as instances:
+                    annotations.annotate(f"{index:06d}", np.asarray(instances))
+        for placed, sequence in zip(video.parts, self._sequences, strict=True):
+            for shared in ("rgb", "depth"):
+                symlink(sequence / shared, self._folder / shared)
+            symlink(sequence / "mesh.obj", _mesh_path(self._root, placed.obj_id))
+            write_matrix(sequence / "cam_K.txt", video.intrinsics.matrix)
         description = {
             **describe_video(video),
             "intrinsics": dataclasses.asdict(video.intrinsics),
             "robot": video.robot,
             "T_world_base": video.T_world_base,
             "T_flange_camera": video.T_flange_camera,
-            "raw": self._raw,
-            "parts": [self._describe_part(part, self._davis) for part in range(len(video.parts))],
+            "raw": frame_notes[0]["raw"],
+            "parts": [self._describe_part(part, annotations) for part in range(len(video.parts))],
         }
         write_json(self._folder / "video.json", description)
+        return annotations.finish(self._folder / "jpeg")
 
     def _describe_part(self, part: int, annotations: davis.DavisVideo) -> dict[str, Any]:
         placed = self._video.parts[part]
