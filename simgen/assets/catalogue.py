@@ -48,6 +48,7 @@ class ObjectSource:
     finish: str | None = None
     obj_id: int = 0
     """Its class in the labels: the catalogue's number, or its place among the user's files."""
+    ycb_id: int | None = None
 
     def load(self) -> Model:
         model = load_model(self.file)
@@ -63,7 +64,7 @@ def entries() -> tuple[Entry, ...]:
     return tuple(Entry(**row) for row in rows)
 
 
-def find_objects(specs: Sequence[str]) -> tuple[ObjectSource, ...]:
+def find_objects(specs: Sequence[str], unit: str | None = None) -> tuple[ObjectSource, ...]:
     """The objects that `specs` name, in order. One that is named twice appears once.
 
     A spec is `parts`, a bundled part's name, a STEP file or a folder of them. The user's files are
@@ -83,6 +84,12 @@ def find_objects(specs: Sequence[str]) -> tuple[ObjectSource, ...]:
         raise SimgenError(f"no objects were given. Name a STEP file, a folder or {ALL_PARTS!r}.")
     numbers = itertools.count(len(entries()) + 1 if any(s.obj_id for s in found.values()) else 1)
     return tuple(replace(s, obj_id=s.obj_id or next(numbers)) for s in found.values())
+
+
+def check_objects(sources: Sequence[ObjectSource]) -> None:
+    """Read every object once, so that a bad file or unit stops a run before it starts."""
+    for source in sources:
+        source.load()
 
 
 def _sources(spec: str) -> list[ObjectSource]:

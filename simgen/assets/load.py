@@ -24,7 +24,7 @@ def check_file_type(path: Path) -> None:
         )
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path, unit: str | None = None) -> Model:
     """Read a STEP file at its true size. Several bodies make one rigid object."""
     check_file_type(path)
     corners, normals = read_step(path)
