@@ -4,7 +4,7 @@ import drjit as dr
 import numpy as np
 
 from simgen.render.maps import DrJitOperations
-from simgen.render.rays import Lanes, Records, Triangles, UInt, Vector
+from simgen.render.rays import Lanes, PlacedTriangles, Records, UInt, Vector
 from simgen.scene.parts_mesh import PartsMesh
 from simgen.scene.surface import PATCH_WIDTHS, Patch, Surface, machined_surface
 
@@ -15,7 +15,7 @@ _OPERATIONS = DrJitOperations()
 
 class PartSurfaces:
     def __init__(self, mesh: PartsMesh) -> None:
-        self.triangles = Triangles(mesh.vertices, mesh.faces)
+        self.triangles = PlacedTriangles([part for part, _ in mesh.spindles])
         a, b, c = mesh.vertices[mesh.faces.T]
         across = np.cross(b - a, c - a)
         true_normals = across / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-20)

@@ -1,6 +1,7 @@
 """Rays against triangles, on Mitsuba and Dr.Jit. Labels and the fast engine both stand on this."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import drjit as dr
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simgen.geometry import Intrinsics
+from simgen.scene.placed import PlacedPart
 
 mi.set_variant("llvm_ad_rgb")
 
@@ -46,19 +48,23 @@ class Records:
         return [record[column] for column in range(self._columns)]
 
 
+class Hit(NamedTuple):
+    t: Lanes
+    """In lengths of the ray's direction; infinite for a miss."""
+    prim_index: Lanes
+    prim_uv: Lanes
+
+
 class Triangles:
     """A mesh that rays can hit, from either side, with no gaps along shared edges."""
 
     def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
-        if len(faces) == 0:  # Mitsuba needs one, but it may have no area
-            vertices, faces = np.zeros((1, 3)), np.zeros((1, 3))
-        mesh = mi.Mesh("mesh", len(vertices), len(faces))
-        parameters = mi.traverse(mesh)
-        parameters["vertex_positions"] = Float(vertices.astype(np.float32).ravel())
-        parameters["faces"] = UInt(faces.astype(np.uint32).ravel())
-        parameters.update()
         self._scene = mi.load_dict(
-            {"type": "scene", "embree_use_robust_intersections": True, "mesh": mesh}
+            {
+                "type": "scene",
+                "embree_use_robust_intersections": True,
+                "mesh": _mesh(vertices, faces),
+            }
         )
 
     def first_hit(
@@ -68,11 +74,11 @@ class Triangles:
         limit: Lanes = 1e30,
         active: Lanes = True,
         coherent: bool = True,
-    ) -> Any:
-        """Has `t` (in lengths of `direction`; infinite for a miss), `prim_index` and `prim_uv`."""
+    ) -> Hit:
         ray = mi.Ray3f(origin, direction)
         ray.maxt = limit
-        return self._scene.ray_intersect_preliminary(ray, coherent=coherent, active=active)
+        hit = self._scene.ray_intersect_preliminary(ray, coherent=coherent, active=active)
+        return Hit(hit.t, self._face(hit), hit.prim_uv)
 
     def blocks(
         self,
@@ -85,6 +91,54 @@ class Triangles:
         ray = mi.Ray3f(origin, direction)
         ray.maxt = limit
         return self._scene.ray_test(ray, coherent=coherent, active=active)
+
+    def _face(self, hit: Any) -> Lanes:
+        return hit.prim_index
+
+
+class PlacedTriangles(Triangles):
+    """The parts of a scene, with their faces numbered on from one to the next.
+
+    Each model has a tree in its own frame, where boxes fit machined faces closely. Rays cross those
+    twice as fast as one tree of the whole heap, but a rare one slips between two triangles.
+    """
+
+    def __init__(self, parts: Sequence[PlacedPart]) -> None:
+        groups = {
+            model: mi.load_dict({"type": "shapegroup", "mesh": _mesh(model.vertices, model.faces)})
+            for model in dict.fromkeys(part.model for part in parts)
+        }
+        instances = [
+            mi.load_dict(
+                {
+                    "type": "instance",
+                    "group": groups[part.model],
+                    "to_world": mi.ScalarTransform4f(part.T_world_object),
+                }
+            )
+            for part in parts
+        ]
+        shapes = {f"shape{i}": shape for i, shape in enumerate([*groups.values(), *instances])}
+        self._scene = mi.load_dict({"type": "scene", **shapes})
+        ids = [dr.reinterpret_array(UInt, mi.ShapePtr(shape))[0] for shape in instances]
+        first_faces = np.zeros(max(ids) + 1, np.uint32)
+        first_faces[ids] = np.cumsum([0] + [len(part.model.faces) for part in parts[:-1]])
+        self._first_faces = upload(first_faces, UInt)
+
+    def _face(self, hit: Any) -> Lanes:
+        instance = dr.reinterpret_array(UInt, hit.instance)
+        return dr.gather(UInt, self._first_faces, instance) + hit.prim_index
+
+
+def _mesh(vertices: np.ndarray, faces: np.ndarray) -> Any:
+    if len(faces) == 0:  # Mitsuba needs one, but it may have no area
+        vertices, faces = np.zeros((1, 3)), np.zeros((1, 3))
+    mesh = mi.Mesh("mesh", len(vertices), len(faces))
+    parameters = mi.traverse(mesh)
+    parameters["vertex_positions"] = upload(vertices)
+    parameters["faces"] = upload(faces, UInt)
+    parameters.update()
+    return mesh
 
 
 def pixel_to_ray(intrinsics: Intrinsics, T_frame_camera: np.ndarray) -> np.ndarray:
