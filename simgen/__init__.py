@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 from simgen.errors import SimgenError
 
 if TYPE_CHECKING:
+    from simgen.formats.readers import open_dataset as open
     from simgen.run import Summary, generate
 
 _HOMES = {
     "Summary": "simgen.run",
     "generate": "simgen.run",
+    "open": "simgen.formats.readers",
 }
-__all__ = ["SimgenError", "Summary", "generate"]
+__all__ = ["SimgenError", "Summary", "generate", "open"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,118 @@
+"""A dataset's own model files, each in the frame that its poses refer to."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simgen.assets.model import Model, Symmetries
+from simgen.formats.readers.files import finite, names_in, read_json, reading
+from simgen.geometry import rigid
+
+_NUMBERED = re.compile(r"obj_(\d+)\.(ply|obj)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class MeshFile:
+    path: Path
+    unit: float
+    """Metres to one of the file's units."""
+    name: str
+    symmetries: Symmetries | None = None
+    ycb_id: int | None = None
+
+    def __call__(self) -> Model:
+        import trimesh  # here, so that opening a dataset stays quick
+
+        with reading(self.path), self.path.open("rb") as file:
+            kind = self.path.suffix[1:].lower()
+            mesh = trimesh.load_mesh(file, kind, process=False, skip_materials=True)
+            if not len(mesh.faces) or mesh.faces.max() >= len(mesh.vertices):
+                raise ValueError("it has no whole triangles")
+            return Model(
+                name=self.name,
+                vertices=finite(mesh.vertices, -1, 3) * self.unit,
+                faces=np.asarray(mesh.faces, np.int32),
+                normals=trimesh.unitize(np.array(mesh.vertex_normals)),
+                T_model_file=np.eye(4),
+                file_unit=self.unit,
+                ycb_id=self.ycb_id,
+                stated_symmetries=self.symmetries,
+            )
+
+
+class Models(Mapping[int, Model]):
+    """Models by `obj_id`, each read once, when first asked for."""
+
+    def __init__(self, loaders: Mapping[int, Callable[[], Model]]) -> None:
+        self.loaders = dict(sorted(loaders.items()))
+        self._read: dict[int, Model] = {}
+
+    def __getitem__(self, obj_id: int) -> Model:
+        if obj_id not in self._read:
+            self._read.setdefault(obj_id, self.loaders[obj_id]())
+        return self._read[obj_id]
+
+    def __contains__(self, obj_id: object) -> bool:
+        return obj_id in self.loaders
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.loaders)
+
+    def __len__(self) -> int:
+        return len(self.loaders)
+
+
+def numbered_meshes(folder: Path) -> dict[int, Path]:
+    """The files named like `obj_000005.ply`. PLY comes before OBJ."""
+    matches = filter(None, map(_NUMBERED.fullmatch, names_in(folder)))
+    return {int(match[1]): folder / match[0] for match in matches}
+
+
+def bop_models(folder: Path, names: Mapping[int, str]) -> dict[int, MeshFile]:
+    """The meshes of a BOP `models` folder, with the symmetries in its `models_info.json`."""
+    paths, listing = numbered_meshes(folder), folder / "models_info.json"
+    info = read_json(listing) if listing.exists() else {}
+    with reading(listing):
+        entries = {int(obj_id): entry for obj_id, entry in info.items()}
+        return {
+            obj_id: MeshFile(
+                paths.get(obj_id, folder / f"obj_{obj_id:06d}.ply"),
+                0.001,
+                names.get(obj_id) or entries.get(obj_id, {}).get("name", f"obj_{obj_id:06d}"),
+                bop_symmetries(entries[obj_id]) if obj_id in entries else None,
+            )
+            for obj_id in paths.keys() | entries.keys()
+        }
+
+
+def described_models(folder: Path) -> dict[int, MeshFile]:
+    """The meshes, in metres, that simgen lists in a folder's `models.json`."""
+    listing = folder / "models.json"
+    if not listing.exists():
+        return {}
+    with reading(listing):
+        return {
+            entry["obj_id"]: MeshFile(
+                folder / f"obj_{entry['obj_id']:06d}.obj",
+                1.0,
+                entry["name"],
+                ycb_id=entry.get("ycb_id"),
+            )
+            for entry in read_json(listing)
+        }
+
+
+def bop_symmetries(entry: Mapping[str, Any]) -> Symmetries:
+    discrete = [finite(matrix, 4, 4) for matrix in entry.get("symmetries_discrete", ())]
+    axes = [
+        (finite(each["axis"], 3), finite(each["offset"], 3))
+        for each in entry.get("symmetries_continuous", ())
+    ]
+    return Symmetries(
+        tuple(rigid(T[:3, :3], T[:3, 3] / 1000) for T in discrete),
+        tuple((axis / np.linalg.norm(axis), offset / 1000) for axis, offset in axes),
+    )
