@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from simgen.assets.catalogue import find_objects
 from simgen.config import load_config
-from simgen.plan import ScenePlan, plan_cameras, plan_scenes
+from simgen.plan import Planner, ScenePlan
 
 LAYOUTS = {1: "single", 5: "random", 45: "clutter"}
 
@@ -17,4 +16,4 @@ def settings(parts: int, seed: int) -> dict[str, Any]:
 
 def plan(parts: int, seed: int) -> ScenePlan:
     config = load_config("demo", settings(parts, seed))
-    return next(plan_scenes(config, find_objects(config.objects), plan_cameras(config)))
+    return Planner(config).scene(0)

@@ -6,19 +6,21 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simgen.config import Config
 from simgen.errors import SimgenError
 from simgen.formats.images import FINE_DEPTH_STEP_MM
 from simgen.geometry import Intrinsics
 from simgen.motion.paths import MAX_DISTANCE
-from simgen.plan import RigCamera, ScenePlan, Take, replan
+from simgen.plan import Planner, ScenePlan
+from simgen.takes import RigCamera, Take
 
+CHECKED_SCENES = 4
+"""Of a long run, only the first so many are checked, so that it starts at once."""
 _STEP = 0.05  # of a suggested distance
 _INSIDE = 1.05  # depth thins out at a limit, so a suggestion keeps this factor from it
 _FINE_DEPTH_LIMIT = (2**16 - 1) * FINE_DEPTH_STEP_MM / 1000
 
 
-def check_coverage(config: Config, plans: Sequence[ScenePlan]) -> list[str]:
+def check_coverage(planner: Planner, plans: Sequence[ScenePlan]) -> list[str]:
     """Warnings about parts that a camera will miss. One that could measure none is refused."""
     warnings = []
     for camera in dict.fromkeys(take.camera for take in plans[0].takes):
@@ -29,15 +31,15 @@ def check_coverage(config: Config, plans: Sequence[ScenePlan]) -> list[str]:
             f"the {name} measures from {near:.2f} to {far:.2f} m, "
             f"and the parts lie at {spans.min():.2f} to {spans.max():.2f} m"
         )
-        if config.sensor == "real" and (spans.min() < near or spans.max() > far):
-            advice = _range_advice(config, plans, camera)
+        if planner.config.sensor == "real" and (spans.min() < near or spans.max() > far):
+            advice = _range_advice(planner, plans, camera)
             if not ((spans[..., 1] >= near) & (spans[..., 0] <= far)).any():
                 raise SimgenError(f"{facts}, so it would give no depth on any. {advice}")
             warnings.append(f"{facts}, so some will have no depth. {advice}")
         if cut := sum(not _in_view(plan, take) for plan, take in takes):
             warnings.append(
                 f"parts leave the view of the {name} in {cut} of its {len(takes)} videos. "
-                + _view_advice(config, plans, camera)
+                + _view_advice(planner, plans, camera)
             )
         if spans.max() > _FINE_DEPTH_LIMIT:
             warnings.append(
@@ -78,7 +80,7 @@ def _sides(k: Intrinsics) -> np.ndarray:
     return np.array([u + w / 2, v + w / 2, (k.width - 0.5) * w - u, (k.height - 0.5) * w - v])
 
 
-def _range_advice(config: Config, plans: Sequence[ScenePlan], camera: RigCamera) -> str:
+def _range_advice(planner: Planner, plans: Sequence[ScenePlan], camera: RigCamera) -> str:
     """A distance at which `camera` measures the parts, as do the others if there is one."""
     cameras = list(dict.fromkeys(take.camera for take in plans[0].takes))
     windows = {other: _distances(plans, other) for other in cameras}
@@ -93,22 +95,22 @@ def _range_advice(config: Config, plans: Sequence[ScenePlan], camera: RigCamera)
     if low + _STEP > high:  # the scene is deeper than the camera's range
         distance = round((low + high) / 2, 2)
     else:
-        framed = _framing_distance(config, plans, rest, low) or low
+        framed = _framing_distance(planner, plans, rest, low) or low
         distance = min(_round_up(framed), _round_up(high - _STEP))
-    advice = f"Use {_options(config, plans, rest, distance)}"
+    advice = f"Use {_options(planner, plans, rest, distance)}"
     if left_out:
         names = " and the ".join(other.profile.name for other in left_out)
         advice += f", and render the {names} in another run"
     return advice
 
 
-def _view_advice(config: Config, plans: Sequence[ScenePlan], camera: RigCamera) -> str:
+def _view_advice(planner: Planner, plans: Sequence[ScenePlan], camera: RigCamera) -> str:
     start = min(take.trajectory.distance for _, take in _takes(plans, camera))
-    distance = _framing_distance(config, plans, [camera], start)
+    distance = _framing_distance(planner, plans, [camera], start)
     if distance is None:
         return f"No distance up to {MAX_DISTANCE} m keeps them in"
-    advice = f"To keep them in, use {_options(config, plans, [camera], distance)}"
-    if config.sensor == "real" and distance > _distances(plans, camera)[1]:
+    advice = f"To keep them in, use {_options(planner, plans, [camera], distance)}"
+    if planner.config.sensor == "real" and distance > _distances(plans, camera)[1]:
         advice += f", though its depth ends at {camera.profile.limits[1]:.2f} m"
     return advice
 
@@ -121,12 +123,12 @@ def _distances(plans: Sequence[ScenePlan], camera: RigCamera) -> tuple[float, fl
 
 
 def _framing_distance(
-    config: Config, plans: Sequence[ScenePlan], cameras: Sequence[RigCamera], start: float
+    planner: Planner, plans: Sequence[ScenePlan], cameras: Sequence[RigCamera], start: float
 ) -> float | None:
     """The first round distance from `start` at which these cameras see every part."""
     distance, done = _round_up(start), 0
     while done < len(plans) and distance <= MAX_DISTANCE:
-        moved = _moved(config, plans[done], cameras, distance, "none")
+        moved = _moved(planner, plans[done], cameras, distance, "none")
         if moved and all(_in_view(moved, take) for take in moved.takes):
             done += 1
         else:
@@ -135,22 +137,20 @@ def _framing_distance(
 
 
 def _options(
-    config: Config, plans: Sequence[ScenePlan], cameras: Sequence[RigCamera], distance: float
+    planner: Planner, plans: Sequence[ScenePlan], cameras: Sequence[RigCamera], distance: float
 ) -> str:
-    reached = config.robot == "none" or all(
-        _moved(config, plan, cameras, distance, config.robot) for plan in plans
+    reached = planner.config.robot == "none" or all(
+        _moved(planner, plan, cameras, distance, planner.config.robot) for plan in plans
     )
     return f"--set distance={distance:g}" + ("" if reached else " --set robot=none")
 
 
 def _moved(
-    config: Config, plan: ScenePlan, cameras: Sequence[RigCamera], distance: float, robot: str
+    planner: Planner, plan: ScenePlan, cameras: Sequence[RigCamera], distance: float, robot: str
 ) -> ScenePlan | None:
     """The plan at another distance, or None if that is impossible."""
     try:
-        return replan(
-            config.model_copy(update={"distance": distance, "robot": robot}), plan, cameras
-        )
+        return planner.replan(plan, cameras, distance=distance, robot=robot)
     except SimgenError:
         return None
 

@@ -1,20 +1,22 @@
-"""Everything that a run will render, settled and checked before the first frame."""
+"""What a run renders. Any scene can be planned by itself, in any order and any process."""
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from simgen.assets.catalogue import ObjectSource
-from simgen.config import CameraConfig, Config, LayoutConfig
+from simgen.assets.model import Model
+from simgen.config import CameraConfig, Config
 from simgen.errors import SimgenError
 from simgen.geometry import convex_corners
-from simgen.scene.layouts import Stock
-from simgen.scene.room import Room, make_room
+from simgen.scene.layouts import arrange
 from simgen.scene.scene import Scene
-from simgen.scene.table import Table
+from simgen.scene.setting import Setting
+from simgen.scene.stock import Stock
+from simgen.scene_settings import LayoutConfig
 from simgen.seeds import stream
 from simgen.sensors.profile import CameraProfile, load_profile
 from simgen.takes import RigCamera, Take, plan_takes
@@ -26,20 +28,85 @@ class ScenePlan:
     layout: str
     scene: Scene
     hull: np.ndarray
-    """(N, 3) world corners of the convex hull of all the parts."""
+    """(N, 3) world corners of the convex hull of all the parts and distractors."""
     takes: tuple[Take, ...] = ()
     """Path after path, and within each, camera after camera."""
+    exposure_ms: float | None = None
+    """Of the colour imagers, if it is not automatic."""
+    exposure_bias: float = 0.0
+    """Stops by which automatic exposure aims brighter."""
 
     @property
     def name(self) -> str:
         return _scene_name(self.number, self.layout)
 
 
-def plan_room(config: Config) -> tuple[Table, Room]:
-    """All of a run's scenes stand on one table in one room."""
-    table = Table(config.table.length, config.table.width, config.table.albedo, config.seed)
-    rng, room = stream(config.seed, "room"), config.room
-    return table, make_room(rng, table, room.illuminance_lux, room.lamps, config.distance or 0)
+class Planner:
+    """A scene depends on its layout and on how many of that layout come before it, nothing else."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._stock = Stock(config)
+        self._setting = Setting(config.table, config.room, config.seed)
+        self.sources = self._stock.sources
+        """The labelled objects."""
+        self.cameras = plan_cameras(config)
+        self._cycle = _cycle(config.layouts)
+        self._uses = Counter(entry.layout for entry, _ in self._cycle)
+        self.scene_count = config.scenes or len(self._cycle)
+
+    def model(self, obj_id: int) -> Model:
+        return self._stock.model(obj_id)
+
+    def name(self, number: int) -> str:
+        """That of `scene(number)`, without planning it."""
+        return _scene_name(number, self._place(number)[0].layout)
+
+    def scene(self, number: int) -> ScenePlan:
+        config = self.config
+        entry, occurrence = self._place(number)
+        key = entry.layout, occurrence
+        rng = stream(config.seed, "exposure", *key)
+        bias = config.exposure_bias.draw(rng)
+        exposure_ms = config.exposure_ms.draw_ratio(rng) if config.exposure_ms else None
+        try:
+            parts = arrange(self._stock, entry, occurrence, config)
+            room = self._setting.room(_reach(config), *key)
+            scene = Scene(parts, self._setting.table(*key), room)
+            hull = convex_corners(scene.outline)
+            plan = ScenePlan(number, entry.layout, scene, hull, (), exposure_ms, bias)
+            return replace(plan, takes=tuple(plan_takes(config, plan, self.cameras)))
+        except SimgenError as error:
+            raise SimgenError(f"scene {self.name(number)}: {error}") from error
+
+    def replan(self, plan: ScenePlan, cameras: Sequence[RigCamera], **changes: Any) -> ScenePlan:
+        """The same parts, seen by these cameras, with some of the paths' settings changed."""
+        config = self.config.model_copy(update=changes)
+        room = self._setting.room(_reach(config), plan.layout, self._place(plan.number)[1])
+        plan = replace(plan, scene=replace(plan.scene, room=room))
+        return replace(plan, takes=tuple(plan_takes(config, plan, cameras)))
+
+    def _place(self, number: int) -> tuple[LayoutConfig, int]:
+        """A scene's layout, and how many scenes of that name come before it."""
+        laps, index = divmod(number, len(self._cycle))
+        entry, before = self._cycle[index]
+        return entry, laps * self._uses[entry.layout] + before
+
+
+def _cycle(layouts: Sequence[LayoutConfig]) -> list[tuple[LayoutConfig, int]]:
+    """One lap of the layouts. They take turns, so that the first few scenes show them all."""
+    counters: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+    rounds = range(max(entry.scenes for entry in layouts))
+    return [(e, next(counters[e.layout])) for turn in rounds for e in layouts if turn < e.scenes]
+
+
+def _reach(config: Config) -> float:
+    """The farthest from the parts that the scene file puts a camera."""
+    return config.distance or 0
+
+
+def _scene_name(number: int, layout: str) -> str:
+    return f"{number:06d}_{layout}"
 
 
 def plan_cameras(config: Config) -> list[RigCamera]:
@@ -62,41 +129,3 @@ def _camera(entry: CameraConfig, config: Config) -> RigCamera:
 def visible_eyes(config: Config, profile: CameraProfile) -> tuple[np.ndarray, ...]:
     """`T_camera_eye` of each image that an engine must render in the room's light."""
     return profile.eyes if config.sensor == "real" else (np.eye(4),)
-
-
-def scene_layouts(config: Config) -> list[LayoutConfig]:
-    """Each scene's layout. They take turns, so that the first few scenes show them all."""
-    rounds = range(max(entry.scenes for entry in config.layouts))
-    once = [entry for turn in rounds for entry in config.layouts if turn < entry.scenes]
-    return list(itertools.islice(itertools.cycle(once), config.scenes or len(once)))
-
-
-def plan_scenes(
-    config: Config, sources: Sequence[ObjectSource], cameras: Sequence[RigCamera]
-) -> Iterator[ScenePlan]:
-    stock = Stock(sources, config.seed, config.metal, config.finish)
-    table, room = plan_room(config)
-    occurrences: Counter[str] = Counter()
-    for number, entry in enumerate(scene_layouts(config)):
-        layout = entry.layout
-        try:
-            parts = stock.arrange(
-                layout, occurrences[layout], entry.parts, config.table.work_radius
-            )
-            scene = Scene(parts, table, room)
-            plan = ScenePlan(number, layout, scene, convex_corners(scene.outline))
-            plan = replace(plan, takes=tuple(plan_takes(config, plan, cameras)))
-        except SimgenError as error:
-            raise SimgenError(f"scene {_scene_name(number, layout)}: {error}") from error
-        occurrences[layout] += 1
-        yield plan
-
-
-def replan(config: Config, plan: ScenePlan, cameras: Sequence[RigCamera]) -> ScenePlan:
-    """The same parts, with the room, paths and cameras of another config."""
-    plan = replace(plan, scene=replace(plan.scene, room=plan_room(config)[1]))
-    return replace(plan, takes=tuple(plan_takes(config, plan, cameras)))
-
-
-def _scene_name(number: int, layout: str) -> str:
-    return f"{number:06d}_{layout}"

@@ -123,15 +123,15 @@ class Recorder:
     def _capture(self, take: Take, index: int, sight: _Sight) -> Capture:
         config, depth = self._config, sight.labels.depth
         if config.sensor == "ideal":
-            return ideal_capture(take.profile, sight.radiance[0], depth, config.exposure_ms)
+            return ideal_capture(take.profile, sight.radiance[0], depth, config.exposure_ms and config.exposure_ms.middle)
         return capture(
             take.profile,
             sight.radiance,
             stream(config.seed, "noise", *_identity(take), index),
             self._unit_seed(take),
-            config.exposure_ms,
+            config.exposure_ms and config.exposure_ms.middle,
             active=sight.active,
-            illuminance_lux=config.room.illuminance_lux,
+            illuminance_lux=config.room.illuminance_lux.middle,
             motion=Motion(take.trajectory.velocities[index], depth),
             keep_raw=config.raw,
         )

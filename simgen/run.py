@@ -12,13 +12,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from simgen.assets.catalogue import find_objects
 from simgen.config import Config, load_config
 from simgen.coverage import check_coverage
 from simgen.errors import SimgenError
 from simgen.formats.dataset import Dataset
 from simgen.formats.writer import Labelling
-from simgen.plan import ScenePlan, plan_cameras, plan_room, plan_scenes, scene_layouts, visible_eyes
+from simgen.plan import Planner, ScenePlan, visible_eyes
 from simgen.render.probe import room_probe
 from simgen.report.preview import write_preview
 from simgen.system import check_system
@@ -55,17 +54,17 @@ def generate(
 
 def run(config: Config, out: Path, progress: bool = True) -> Summary:
     start = time.perf_counter()
-    sources, cameras = find_objects(config.objects), plan_cameras(config)
+    planner = Planner(config)
     _check_unused(out)
     _check_writable(out)
     check_system()
     with ThreadPoolExecutor(1) as background:
-        lit = any(visible_eyes(config, camera.profile) for camera in cameras)
-        lighting = background.submit(room_probe, plan_room(config)[1]) if lit else None
-        planning = plan_scenes(config, sources, cameras)
-        scenes = len(scene_layouts(config))
+        lit = any(visible_eyes(config, camera.profile) for camera in planner.cameras)
+        lighting = background.submit(room_probe, planner.scene(0).scene.room) if lit else None
+        scenes = planner.scene_count
+        planning = map(planner.scene, range(scenes))
         plans = list(tqdm(planning, "Dropping parts", scenes, unit="scene", disable=not progress))
-        warnings = check_coverage(config, plans)
+        warnings = check_coverage(planner, plans)
         for warning in warnings:
             logging.getLogger("simgen").warning("Warning: %s", warning)
         # Importing the engines starts LLVM, so it has to follow the check of the system.

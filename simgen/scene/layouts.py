@@ -1,97 +1,125 @@
-"""Which objects go into a scene, what they are made of, and where they come to rest."""
+"""Which objects go into a scene, and where they come to rest."""
 
-import logging
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.spatial import ConvexHull
+from scipy.special import softmax
 
 from simgen.assets.catalogue import ObjectSource
 from simgen.assets.model import Model
+from simgen.config import Config
 from simgen.scene.drop import drop
-from simgen.scene.materials import FINISHES, METALS
+from simgen.scene.materials import METALS
 from simgen.scene.placed import PlacedPart
+from simgen.scene.stock import Stock
+from simgen.scene_settings import LayoutConfig
 from simgen.seeds import stream
 
-LAYOUTS = {
-    "single": "one part",
-    "similar": "a group of similar shapes",
-    "random": "about five parts, chosen at random",
-    "clutter": "every part, in a heap",
-}
 _SIMILAR_PARTS = 4
-_log = logging.getLogger("simgen")
+_BALANCED_SCENES = 32
 
 
-class Stock:
-    """The run's objects. Each is read when a scene first needs it, and looks the same in all."""
+def arrange(
+    stock: Stock, entry: LayoutConfig, occurrence: int, config: Config
+) -> tuple[PlacedPart, ...]:
+    """The parts of a layout's scene number `occurrence`, by class, and then its distractors."""
+    key = entry.layout, occurrence
+    rng = stream(config.seed, "scene", *key)
+    chosen = _choose(stock, entry, occurrence, config.seed, rng)
+    parts = _dressed(stock, chosen, config.seed, key)
+    parts.sort(key=lambda part: part.obj_id)
+    poses = drop(
+        [part.model for part in parts],
+        [METALS[part.metal].density for part in parts],
+        rng,
+        crowded=entry.layout == "clutter",
+        work_radius=config.table.work_radius,
+    )
+    return tuple(replace(part, T_world_object=T) for part, T in zip(parts, poses, strict=True))
 
-    def __init__(
-        self,
-        sources: Sequence[ObjectSource],
-        seed: int,
-        metal: str | None = None,
-        finish: str | None = None,
-    ) -> None:
-        self._sources, self._seed, self._metal, self._finish = sources, seed, metal, finish
-        self._model = cache(lambda index: sources[index].load())
 
-    def arrange(
-        self, layout: str, occurrence: int, count: int | None, work_radius: float
-    ) -> tuple[PlacedPart, ...]:
-        """The parts of a layout's scene number `occurrence`; at most `count` of them, if given."""
-        rng = stream(self._seed, "scene", layout, occurrence)
-        chosen = sorted(self._choose(layout, occurrence, count, rng))
-        if count and len(chosen) < count:
-            _log.warning(f"Warning: a {layout} scene has {len(chosen)} parts to hand, not {count}")
-        models = [self._model(index) for index in chosen]
-        looks = [self._look(model) for model in models]
-        densities = [METALS[metal].density for metal, _, _ in looks]
-        poses = drop(models, densities, rng, crowded=layout == "clutter", work_radius=work_radius)
-        return tuple(
-            PlacedPart(self._sources[index].obj_id, model, pose, *look)
-            for index, model, pose, look in zip(chosen, models, poses, looks, strict=True)
+def _dressed(
+    stock: Stock, sources: Sequence[ObjectSource], seed: int, key: tuple[str, int]
+) -> list[PlacedPart]:
+    """Parts that have no pose yet. Copies share a material, but each has its own scratches."""
+    materials = {source: stock.material(source, *key) for source in dict.fromkeys(sources)}
+    wear = {source: stream(seed, "wear", source.name) for source in materials}
+    return [
+        PlacedPart(
+            source.obj_id,
+            stock.model(source.obj_id),
+            np.eye(4),
+            *materials[source],
+            (wear[source].random(), wear[source].random()),
         )
+        for source in sources
+    ]
 
-    def _choose(
-        self, layout: str, occurrence: int, count: int | None, rng: np.random.Generator
-    ) -> list[int]:
-        total = len(self._sources)
-        if layout == "single":
-            return [self._in_turn(range(total), layout, occurrence)]
-        if layout == "similar":
-            return self._similar(occurrence, count or _SIMILAR_PARTS, rng)
-        usual = total if layout == "clutter" else rng.integers(4, 7)
-        return rng.permutation(total)[: count or usual].tolist()
 
-    def _in_turn(self, items: Sequence[int], layout: str, occurrence: int) -> int:
-        """Successive scenes go through all the items, in an order that the seed sets."""
-        return int(stream(self._seed, "order", layout).permutation(items)[occurrence % len(items)])
-
-    def _similar(self, occurrence: int, count: int, rng: np.random.Generator) -> list[int]:
-        """Members of one family or, for objects without families, the nearest in proportions."""
-        members = defaultdict(list)
-        for index, source in enumerate(self._sources):
-            members[source.family].append(index)
-        families = [group for group in members.values() if len(group) > 1]
-        if families and None not in members:
-            family = families[self._in_turn(range(len(families)), "similar", occurrence)]
-            return rng.permutation(family)[:count].tolist()
-        shapes = np.array([_proportions(self._model(i)) for i in range(len(self._sources))])
-        first = shapes[self._in_turn(range(len(shapes)), "similar", occurrence)]
-        return np.argsort(np.linalg.norm(shapes - first, axis=1), kind="stable")[:count].tolist()
-
-    def _look(self, model: Model) -> tuple[str, str, tuple[float, float]]:
-        rng = stream(self._seed, "look", model.name)
-        bare = [name for name, finish in FINISHES.items() if not finish.matte]
-        metal, finish = str(rng.choice(list(METALS))), str(rng.choice(bare))
-        return (
-            self._metal or model.metal or metal,
-            self._finish or model.finish or finish,
-            (rng.random(), rng.random()),
+def _choose(
+    stock: Stock, entry: LayoutConfig, occurrence: int, seed: int, rng: np.random.Generator
+) -> list[ObjectSource]:
+    total = len(stock.sources)
+    count = _count(entry, occurrence, seed)
+    if entry.layout == "single":
+        kinds = [_in_turn(total, seed, "single", occurrence)]
+    elif entry.layout == "similar":
+        kinds = _similar(stock, occurrence, seed, rng)
+        count = count or (_SIMILAR_PARTS if entry.copies else min(_SIMILAR_PARTS, len(kinds)))
+    else:
+        usual = total if entry.layout == "clutter" else int(rng.integers(4, 7))
+        kinds = rng.permutation(total).tolist()
+        count = count or (usual if entry.copies else min(usual, total))
+    if copies := entry.copies:
+        runs = ([kind] * copies.draw_count(rng) for kind in itertools.cycle(kinds))
+        kinds = list(itertools.islice(itertools.chain.from_iterable(runs), count or 1))
+    if count and len(kinds) < count:
+        stock.warn(
+            f"a {entry.layout} scene has {len(kinds)} parts to hand, not {count}. "
+            "To repeat them, give the layout `copies: [1, 5]`"
         )
+    return [stock.sources[kind] for kind in kinds[:count]]
+
+
+def _count(entry: LayoutConfig, occurrence: int, seed: int) -> int | None:
+    """How many parts the scene file asks for, if it says."""
+    if not entry.parts:
+        return None
+    if entry.mean_parts is None:
+        return entry.parts.draw_count(stream(seed, "count", entry.layout, occurrence))
+    # The flattest distribution with that mean. Each batch of scenes takes evenly spaced quantiles
+    # of it, so that even a few dozen have the mean.
+    counts = np.arange(int(entry.parts.low), int(entry.parts.high) + 1)
+    slope = brentq(lambda s: softmax(s * counts) @ counts - entry.mean_parts, -50, 50)
+    batch, turn = divmod(occurrence, _BALANCED_SCENES)
+    rank = stream(seed, "counts", entry.layout, batch).permutation(_BALANCED_SCENES)[turn]
+    return int(
+        counts[softmax(slope * counts).cumsum().searchsorted((rank + 0.5) / _BALANCED_SCENES)]
+    )
+
+
+def _in_turn(total: int, seed: int, layout: str, occurrence: int) -> int:
+    """Successive scenes go through all the numbers below `total`, in the seed's order."""
+    return int(stream(seed, "order", layout).permutation(total)[occurrence % total])
+
+
+def _similar(stock: Stock, occurrence: int, seed: int, rng: np.random.Generator) -> list[int]:
+    """Members of one family or, for objects without families, all by nearness in proportions."""
+    members = defaultdict(list)
+    for index, source in enumerate(stock.sources):
+        members[source.family].append(index)
+    families = [group for group in members.values() if len(group) > 1]
+    if families and None not in members:
+        family = families[_in_turn(len(families), seed, "similar", occurrence)]
+        return rng.permutation(family).tolist()
+    shapes = np.array([_proportions(stock.model(source.obj_id)) for source in stock.sources])
+    first = shapes[_in_turn(len(shapes), seed, "similar", occurrence)]
+    return np.argsort(np.linalg.norm(shapes - first, axis=1), kind="stable").tolist()
 
 
 def _proportions(model: Model) -> list[float]:
