@@ -7,6 +7,12 @@ import numpy as np
 from simgen.render.rays import Float, Int, Lanes, Records, UInt, Vector, uniform
 
 
+def nearest_level(texels: Lanes, top_level: Lanes) -> Lanes:
+    """Of an image's halvings, the one whose texels are nearest to this many of the first's."""
+    exponent = dr.reinterpret_array(Int, texels * 2**0.5) >> 23
+    return UInt(dr.clip(exponent - 127, 0, Int(top_level)))
+
+
 class FactorMap:
     """A repeating uint8 map that holds half a factor, filtered to the size of a footprint."""
 
@@ -25,8 +31,7 @@ class FactorMap:
 
     def blur(self, width: Lanes) -> tuple[Lanes, Lanes]:
         """The level, for `at`, whose texels are nearest to `width` tiles across."""
-        exponent = dr.reinterpret_array(Int, width * (self._size * 2**0.5)) >> 23
-        level = UInt(dr.clip(exponent - 127, 0, self._top_level))
+        level = nearest_level(width * self._size, self._top_level)
         return dr.gather(UInt, self._starts, level), UInt(self._size) >> level
 
     def at(self, u: Lanes, v: Lanes, level: tuple[Lanes, Lanes]) -> Lanes:

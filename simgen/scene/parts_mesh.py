@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from simgen.assets.model import Model
+from simgen.assets.model import Model, Texture
 from simgen.geometry import rigid, transform
 from simgen.scene.materials import FINISHES, METALS, PAINT_ALBEDO, RGB_NM
 from simgen.scene.placed import PlacedPart
@@ -28,6 +29,10 @@ class PartsMesh:
     """(F,) the row of `patches` that each triangle belongs to."""
     spindles: tuple[tuple[PlacedPart, np.ndarray], ...]
     """Each part with its `T_world_spindle`."""
+    textures: tuple[Texture, ...]
+    """Those that show, once each however many copies of a model there are."""
+    face_uv: np.ndarray
+    """(F,) each triangle's row in the textures' joined `corner_uv`, or −1 if it shows none."""
 
     def patches(self, wavelengths_nm: Sequence[float] = RGB_NM) -> np.ndarray:
         """float32; each row is a flattened `Patch`, for light of these three wavelengths."""
@@ -44,11 +49,11 @@ def merge_parts(parts: Sequence[PlacedPart]) -> PartsMesh:
     vertices, normals, faces, face_patch, spindles = [], [], [], [], []
     first_vertex = 0
     for number, part in enumerate(parts):
-        model, T_model_spindle = part.model, spindle_frame(part.model)
+        model, (T_model_spindle, patch_of_faces) = part.model, _charts(part.model)
         vertices.append(transform(part.T_world_object, model.vertices))
         normals.append(model.normals @ part.T_world_object[:3, :3].T)
         faces.append(model.faces + first_vertex)
-        face_patch.append(_patch_of_faces(model, T_model_spindle) + 6 * number)
+        face_patch.append(patch_of_faces + 6 * number)
         spindles.append((part, part.T_world_object @ T_model_spindle))
         first_vertex += len(model.vertices)
     return PartsMesh(
@@ -57,7 +62,28 @@ def merge_parts(parts: Sequence[PlacedPart]) -> PartsMesh:
         np.concatenate(faces, dtype=np.int32),
         np.concatenate(face_patch),
         tuple(spindles),
+        *_textures(parts),
     )
+
+
+def _textures(parts: Sequence[PlacedPart]) -> tuple[tuple[Texture, ...], np.ndarray]:
+    first_rows: dict[Texture, int] = {}
+    face_uv, rows = [], 0
+    for part in parts:
+        texture, count = part.model.texture, len(part.model.faces)
+        if part.finish != "textured" or texture is None:
+            face_uv.append(np.full(count, -1))
+            continue
+        if texture not in first_rows:
+            first_rows[texture], rows = rows, rows + count
+        face_uv.append(first_rows[texture] + np.arange(count))
+    return tuple(first_rows), np.concatenate(face_uv)
+
+
+@lru_cache(maxsize=512)
+def _charts(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    T_model_spindle = spindle_frame(model)
+    return T_model_spindle, _patch_of_faces(model, T_model_spindle)
 
 
 def spindle_frame(model: Model) -> np.ndarray:

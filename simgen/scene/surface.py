@@ -81,6 +81,11 @@ def machined_surface(ops: Operations, patch: Patch, position: Value, normal: Val
     )
 
 
+def repeated(ops: Operations, coordinate: Value) -> Value:
+    """A texture coordinate brought between 0 and 1. Both ends stay, even if rounded outwards."""
+    return coordinate - ops.floor(coordinate * (1 - 2e-5) + 1e-5)
+
+
 def _mark_coordinates(
     ops: Operations, patch: Patch, x: Value, y: Value
 ) -> tuple[Value, Value, Value]:

@@ -6,6 +6,7 @@ import drjit as dr
 import numpy as np
 
 from simgen.geometry import invert
+from simgen.render.colours import Band
 from simgen.render.maps import FactorMap
 from simgen.render.rays import Float, Lanes, Records, UInt, Vector, uniform
 from simgen.render.source import ActiveView, Responses, Source
@@ -33,6 +34,7 @@ class Beam:
         rows = invert(T_world_source)[:3, :3] / [[2 * h] for h in (*view.source.half_size, 0.5)]
         self._rows = [Vector(*uniform(row)) for row in rows]
         self._slide, self._responses = _slide(view.source), view.responses
+        self.band = Band(view.source.wavelength_nm)
         coarseness = max(view.intrinsics.fx / _SOFT_FOCAL_PX, 1)
         # The power is fitted, so that the Ensenso's holes stop depending on the samples.
         self.soft_blur_px = _SOFT_BLUR_PX * coarseness ** (1 if view.responses else 1.5)

@@ -1,6 +1,6 @@
 """A scene as a source's light meets it: the parts, and the matte table and room."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import drjit as dr
@@ -9,15 +9,14 @@ import numpy as np
 from simgen.render.active.beam import Beam
 from simgen.render.engine import ROOM_GRAIN_SCALE
 from simgen.render.lobe import Lobe
-from simgen.render.maps import FactorMap
 from simgen.render.part_surfaces import LIFT, PartSurfaces
-from simgen.render.rays import Float, Lanes, Records, UInt, Vector, uniform
+from simgen.render.rays import Float, Lanes, Records, UInt, Vector
 from simgen.render.sampling import Sampler
 from simgen.render.surroundings import Surroundings
+from simgen.render.table_top import TableTop
 from simgen.scene.parts_mesh import merge_parts
 from simgen.scene.scene import Scene
 from simgen.scene.surface import Surface
-from simgen.scene.table import GRAIN_TILE, WEAR_TILE
 
 _BOUNCES = 6
 _FAINT = 0.02  # a path with less weight ends
@@ -50,8 +49,8 @@ class Stage:
         self.patches = cache(lambda nm: Records(mesh.patches([nm] * 3)))
         """The parts' finishes at a wavelength."""
         self.surroundings = Surroundings(scene.table, scene.room)
-        self._grain, self._wear = FactorMap(scene.table.grain), FactorMap(scene.table.wear)
-        (self._table_albedo,) = uniform(scene.table.albedo)
+        # The belt has its stated albedo at every wavelength.
+        self._top = TableTop(replace(scene.table, tint=(1.0, 1.0, 1.0)))
         normals = np.kron(np.eye(3), [[-1], [-1], [1], [1]])
         albedos = [sum(box.albedo) / 3 for box in scene.room.boxes] or [0.0]
         self._room = Records(np.array([[*n, albedo] for albedo in albedos for n in normals]))
@@ -70,10 +69,13 @@ class Stage:
             dr.select(in_room, Vector(*wall_normal), Vector(0, 0, 1)),
         )
         x, y, z = point
-        scale = dr.select(in_room, Float(ROOM_GRAIN_SCALE), 1)
-        grain = self._factor(self._grain, x + z, y - z, t * pixel_angle, GRAIN_TILE * scale)
-        table = self._table_albedo * self._factor(self._wear, x, y, t * pixel_angle, WEAR_TILE)
-        albedo = grain * dr.select(in_room, wall_albedo, table)
+        flat = x + z, y - z, t * pixel_angle
+        albedo = dr.if_stmt(
+            (),
+            in_room,
+            lambda: wall_albedo * self._top.grain(*(c / ROOM_GRAIN_SCALE for c in flat)),
+            lambda: beam.band.albedo(self._top.albedo(x, y, t * pixel_angle)),
+        )
 
         towards, distance, light = beam.reaching(point, Float(0))
         signal = albedo * light * dr.maximum(dr.dot(towards, normal), 0)
@@ -128,9 +130,9 @@ class Stage:
         # out noise that a sensor would mistake for its own.
         blur = t * dr.sqrt(path.spread)
         part, outward = self._surfaces.at(
-            patches, point, path.direction, dr.select(on_part, face, 0), uv
+            patches, point, path.direction, dr.select(on_part, face, 0), uv, beam.band
         )
-        surfaces = zip(part, self._table(point, blur), strict=True)
+        surfaces = zip(part, self._table(beam, point, blur), strict=True)
         surface = Surface(*(dr.select(on_part, *pair) for pair in surfaces))
         outward = dr.select(on_part, outward, Vector(0, 0, 1))
         origin = dr.fma(outward, LIFT, point)
@@ -171,11 +173,7 @@ class Stage:
             soft=[a + dr.select(is_sharp, 0, b) for a, b in zip(path.soft, gathered, strict=True)],
         )
 
-    def _table(self, point: Lanes, blur: Lanes) -> Surface:
-        grain = self._factor(self._grain, point.x, point.y, dr.maximum(blur, 5e-4), GRAIN_TILE)
-        albedo, alpha = Vector(self._table_albedo * grain), Float(_MATTE_ALPHA)
+    def _table(self, beam: Beam, point: Lanes, blur: Lanes) -> Surface:
+        colour = self._top.albedo(point.x, point.y, dr.maximum(blur, 5e-4))
+        albedo, alpha = Vector(beam.band.albedo(colour)), Float(_MATTE_ALPHA)
         return Surface(Vector(0, 0, 1), Vector(1, 0, 0), alpha, alpha, albedo, Vector(1), Float(1))
-
-    @staticmethod
-    def _factor(image: FactorMap, x: Lanes, y: Lanes, blur: Lanes, tile: Lanes) -> Lanes:
-        return image.at(x / tile, y / tile, image.blur(blur / tile))

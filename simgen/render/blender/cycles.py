@@ -23,7 +23,7 @@ def add_mesh(name: str, vertices: np.ndarray, faces: np.ndarray) -> tuple[Any, G
 
 
 def add_attribute(obj: Any, graph: Graph, name: str, domain: str, values: np.ndarray) -> Any:
-    """Store (N, 1) or (N, 3) values on a mesh's points or faces; gives them in the shader."""
+    """Store (N, 1) or (N, 3) values on points, faces or corners; gives them in the shader."""
     width = values.shape[1]
     kind, field = ("FLOAT_VECTOR", "vector") if width == 3 else ("FLOAT", "value")
     attribute = obj.data.attributes.new(name, kind, domain)

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from simgen.scene.picture import DARKEST
 from simgen.scene.shading import Value
 
 
@@ -63,6 +64,12 @@ class Graph:
         node = self.node("TexImage", {0: uv}, image=_image(image), interpolation=interpolation)
         return self.components(self.output(node))
 
+    def albedo(self, image: np.ndarray, u: Value, v: Value, extension: str) -> Value:
+        """Linear RGB from a uint8 sRGB image, at shares u across it and v down it."""
+        uv = self.output(self.node("CombineXYZ", {0: u, 1: v}))
+        node = self.node("TexImage", {0: uv}, image=_image(image, srgb=True), extension=extension)
+        return self.output(node) * (1 - DARKEST) + DARKEST
+
     def environment(self, probe: np.ndarray, direction: Value) -> Value:
         """The probe's radiance towards a unit `direction`."""
         return self.output(self.node("TexEnvironment", {0: direction}, image=_image(probe[::-1])))
@@ -102,11 +109,11 @@ class Socket:
     __truediv__ = partialmethod(_before, "DIVIDE")
 
 
-def _image(texels: np.ndarray) -> Any:
+def _image(texels: np.ndarray, srgb: bool = False) -> Any:
     """A Blender image of uint8 or float texels, grey or RGB, with row 0 at v = 0."""
     height, width = texels.shape[:2]
     is_float = texels.dtype != np.uint8
-    image = bpy.data.images.new("map", width, height, float_buffer=is_float, is_data=True)
+    image = bpy.data.images.new("map", width, height, float_buffer=is_float, is_data=not srgb)
     rgba = np.ones((height, width, 4), np.float32)
     rgba[..., :3] = np.atleast_3d(texels) / (1 if is_float else 255)
     image.pixels.foreach_set(rgba.ravel())

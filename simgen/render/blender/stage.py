@@ -1,5 +1,7 @@
 """Build a scene in BlenderProc and path-trace views of it."""
 
+from typing import Any
+
 import bpy
 import numpy as np
 
@@ -9,11 +11,20 @@ from simgen.render.blender.cycles import add_attribute, add_mesh, render_linear,
 from simgen.render.blender.nodes import Graph
 from simgen.render.engine import MAX_BOUNCES, ROOM_GRAIN_SCALE, TABLE_BODY_SHADE
 from simgen.scene.parts_mesh import PartsMesh, merge_parts
+from simgen.scene.picture import fit_textures
 from simgen.scene.room import PROBE_POINT, box_mesh
 from simgen.scene.scene import Scene
 from simgen.scene.shading import Value
-from simgen.scene.surface import PATCH_WIDTHS, Patch, machined_surface
-from simgen.scene.table import GRAIN_TILE, WEAR_TILE, Table
+from simgen.scene.surface import PATCH_WIDTHS, Patch, machined_surface, repeated
+from simgen.scene.table import (
+    GRAIN_TILE,
+    PICTURE_GRAIN,
+    WEAR_TILE,
+    Picture,
+    Table,
+    grain_map,
+    wear_map,
+)
 
 
 def build(scene: Scene, probe: np.ndarray) -> None:
@@ -51,14 +62,37 @@ def render(
 
 
 def _add_parts(mesh: PartsMesh) -> None:
-    obj, graph = add_mesh("parts", mesh.vertices, mesh.faces)
-    columns = np.split(mesh.patches()[mesh.face_patch], np.cumsum(PATCH_WIDTHS)[:-1], axis=1)
-    fields = zip(Patch._fields, columns, strict=True)
-    patch = Patch(*(add_attribute(obj, graph, name, "FACE", values) for name, values in fields))
-    normal = graph.normalize(add_attribute(obj, graph, "smooth_normal", "POINT", mesh.normals))
+    if (plain := mesh.face_uv < 0).any():
+        _add_machined(mesh, plain)
+    first = 0
+    for texture, image in zip(mesh.textures, fit_textures(mesh.textures), strict=True):
+        rows = mesh.face_uv - first
+        chosen = (rows >= 0) & (rows < len(texture.corner_uv))
+        obj, graph, normal = _add_faces(mesh, chosen)
+        corners = np.pad(texture.corner_uv[rows[chosen]].reshape(-1, 2), ((0, 0), (0, 1)))
+        u, v, _ = graph.components(add_attribute(obj, graph, "corner_uv", "CORNER", corners))
+        albedo = graph.albedo(image, repeated(graph, u), repeated(graph, v), "EXTEND")
+        graph.finish("BsdfDiffuse", {"Color": albedo, "Normal": normal})
+        first += len(texture.corner_uv)
+
+
+def _add_faces(mesh: PartsMesh, chosen: np.ndarray) -> tuple[Any, Graph, Value]:
+    """An object of the faces that a bool array picks, its empty graph, and its smooth normal."""
+    used, faces = np.unique(mesh.faces[chosen], return_inverse=True)
+    obj, graph = add_mesh("parts", mesh.vertices[used], faces.reshape(-1, 3))
+    normal = add_attribute(obj, graph, "smooth_normal", "POINT", mesh.normals[used])
     # On a triangle seen from behind, Cycles turns its own normal round but not ours.
     backfacing = graph.output(graph.node("NewGeometry"), "Backfacing")
-    surface = machined_surface(graph, patch, graph.position(), normal * (1 - 2 * backfacing))
+    return obj, graph, graph.normalize(normal) * (1 - 2 * backfacing)
+
+
+def _add_machined(mesh: PartsMesh, chosen: np.ndarray) -> None:
+    obj, graph, normal = _add_faces(mesh, chosen)
+    patches = mesh.patches()[mesh.face_patch[chosen]]
+    columns = np.split(patches, np.cumsum(PATCH_WIDTHS)[:-1], axis=1)
+    fields = zip(Patch._fields, columns, strict=True)
+    patch = Patch(*(add_attribute(obj, graph, name, "FACE", values) for name, values in fields))
+    surface = machined_surface(graph, patch, graph.position(), normal)
     inputs: dict[str | int, Value] = {
         "Metallic": 1 - surface.matte,
         "Specular IOR Level": 0,
@@ -79,9 +113,25 @@ def _add_table(table: Table) -> None:
         "table", corners * (table.length, table.width, 0), np.array([[0, 1, 2], [0, 2, 3]])
     )
     x, y, _ = graph.components(graph.position())
-    grain = _factor(graph, table.grain, x, y, GRAIN_TILE)
-    wear = _factor(graph, table.wear, x, y, WEAR_TILE)
-    graph.finish("BsdfDiffuse", {"Color": grain * wear * tuple(table.colour)})
+    on_belt = x + table.shift[0], y + table.shift[1]
+    grain = _factor(graph, grain_map(), *on_belt, GRAIN_TILE)
+    faint_grain = grain * PICTURE_GRAIN + (1 - PICTURE_GRAIN)
+    if table.cover:
+        albedo = _picture(graph, table.cover, x, y, "REPEAT") * faint_grain
+    else:
+        albedo = grain * _factor(graph, wear_map(), *on_belt, WEAR_TILE) * tuple(table.colour)
+    if board := table.board:
+        across, along = (
+            graph.math("COMPARE", c, 0, side / 2)
+            for c, side in ((x, board.width), (y, board.height))
+        )
+        paper = _picture(graph, board, x, y, "EXTEND") * faint_grain
+        albedo = albedo + (paper - albedo) * (across * along)
+    graph.finish("BsdfDiffuse", {"Color": albedo})
+
+
+def _picture(graph: Graph, picture: Picture, x: Value, y: Value, extension: str) -> Value:
+    return graph.albedo(picture.image, 0.5 + x / picture.width, 0.5 - y / picture.height, extension)
 
 
 def _add_room(scene: Scene, probe: np.ndarray) -> None:
@@ -93,7 +143,8 @@ def _add_room(scene: Scene, probe: np.ndarray) -> None:
     shade = add_attribute(obj, graph, "shade", "FACE", np.repeat(shades, 12, axis=0))
     position = graph.position()
     x, y, z = graph.components(position)
-    grain = _factor(graph, scene.table.grain, x + z, y - z, GRAIN_TILE * ROOM_GRAIN_SCALE)
+    right, up = scene.table.shift * ROOM_GRAIN_SCALE
+    grain = _factor(graph, grain_map(), x + z + right, y - z + up, GRAIN_TILE * ROOM_GRAIN_SCALE)
     light = graph.environment(probe, graph.normalize(position - PROBE_POINT))
     graph.finish("Emission", {"Color": light * (grain * shade)})
 

@@ -7,29 +7,27 @@ from simgen.render.engine import ROOM_GRAIN_SCALE, TABLE_BODY_SHADE
 from simgen.render.fast.paths import AIMS, Path, power_share
 from simgen.render.fast.sky import Sky
 from simgen.render.fast.table_light import TableLight
-from simgen.render.maps import FactorMap
-from simgen.render.rays import Camera, Float, Lanes, Vector, uniform
+from simgen.render.rays import Camera, Float, Lanes, upload
 from simgen.render.surroundings import Surroundings
+from simgen.render.table_top import TableTop
 from simgen.scene.room import PROBE_POINT, Room
-from simgen.scene.table import GRAIN_TILE, WEAR_TILE, Table
+from simgen.scene.table import Table
 
 
 class Backdrop:
     def __init__(self, table: Table, room: Room, probe: np.ndarray) -> None:
         self.geometry = Surroundings(table, room)
         self.sky = Sky(probe)
-        self._colour = Vector(*uniform(table.colour))
-        self._grain, self._wear = FactorMap(table.grain), FactorMap(table.wear)
+        self.top = TableTop(table)
         shades = [TABLE_BODY_SHADE if box.of_table else 1 for box in room.boxes] or [1]
-        self._shades = Float(np.repeat(shades, 12).astype(np.float32))
+        self._shades = upload(np.repeat(shades, 12))
 
     def path_radiance(self, path: Path, light: TableLight, blur: Lanes) -> Lanes:
         """What a finished path carries. `blur` is how wide, in metres, it sees the table."""
         t = self.geometry.table_distance(path.origin, path.direction)
         on_table = dr.isfinite(t)
         x, y, _ = dr.select(on_table, dr.fma(path.direction, t, path.origin), 0)
-        grain = self._grain.at(x / GRAIN_TILE, y / GRAIN_TILE, self._grain.blur(blur / GRAIN_TILE))
-        table = self._table(x, y, blur, light) * grain
+        table = light.at(x, y) * self.top.albedo(x, y, blur)
         room, aimed = self.sky.seen(path.direction, ~on_table)
         room *= power_share(path.density, aimed * AIMS)
         found = dr.select(path.weight.y > 0, path.weight * dr.select(on_table, table, room), 0)
@@ -54,11 +52,10 @@ class Backdrop:
         coverage = dr.select(faces_top, dr.clip(pixels_inside + 0.5, 0, 1), 0)
 
         long = dr.sqrt(dr.maximum(dr.squared_norm(step_x), dr.squared_norm(step_y)))
-        level = self._grain.blur(0.3 * long / GRAIN_TILE)
-        taps = [point + step_x * i + step_y * j for i in (-0.25, 0.25) for j in (-0.25, 0.25)]
-        grain = sum(self._grain.at(p.x / GRAIN_TILE, p.y / GRAIN_TILE, level) for p in taps) / 4
-        point = dr.select(coverage > 0, point, 0)
-        table = dr.select(coverage > 0, self._table(point.x, point.y, 0.5 * long, light) * grain, 0)
+        steps = [step_x * i + step_y * j for i in (-0.25, 0.25) for j in (-0.25, 0.25)]
+        x, y, _ = dr.select(coverage > 0, point, 0)
+        albedo = self.top.albedo(x, y, 0.3 * long, [(step.x, step.y) for step in steps])
+        table = dr.select(coverage > 0, light.at(x, y) * albedo, 0)
         return dr.if_stmt(
             (table,),
             coverage < 1,
@@ -66,18 +63,12 @@ class Backdrop:
             lambda table: table,
         )
 
-    def _table(self, x: Lanes, y: Lanes, blur: Lanes, light: TableLight) -> Lanes:
-        """Its radiance, but for the grain."""
-        wear = self._wear.at(x / WEAR_TILE, y / WEAR_TILE, self._wear.blur(blur / WEAR_TILE))
-        return light.at(x, y) * self._colour * wear
-
     def _room(self, camera: Camera, direction: Lanes) -> Lanes:
         hit = self.geometry.room.first_hit(camera.origin, direction)
         met = dr.isfinite(hit.t)
         point = dr.fma(direction, dr.select(met, hit.t, 1e3), camera.origin)
-        tile = GRAIN_TILE * ROOM_GRAIN_SCALE
-        level = self._grain.blur(hit.t * dr.norm(camera.per_x) / tile)
-        grain = self._grain.at((point.x + point.z) / tile, (point.y - point.z) / tile, level)
+        flat = point.x + point.z, point.y - point.z, hit.t * dr.norm(camera.per_x)
+        grain = self.top.grain(*(length / ROOM_GRAIN_SCALE for length in flat))
         shade = dr.gather(Float, self._shades, hit.prim_index, met)
         light = self.sky.sharp(dr.normalize(point - PROBE_POINT))
         return light * dr.select(met, grain * shade, 1)
