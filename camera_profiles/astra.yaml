@@ -9,6 +9,7 @@ technology: structured_light
 intrinsics: {width: 640, height: 480, fx: 518.2078, fy: 515.9566, cx: 313.5285, cy: 245.1571}
 depth_unit: 0.001 # m; recalled
 rated_range: [0.6, 8.0] # m; the maker's figure in the YCB-M paper, which is not a cut-off
+frame_rate: 30 # a second; the YCB-M paper
 
 imager: # as the Xtion's, all estimated
   blur_px: 0.6

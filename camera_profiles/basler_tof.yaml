@@ -6,6 +6,7 @@ technology: time_of_flight
 
 depth_unit: 0.001 # m; recalled
 rated_range: [0.5, 6.6] # m; the maker's figure
+frame_rate: 15 # a second; the YCB-M paper
 
 time_of_flight:
   # One unit's calibration, in the driver.

@@ -8,6 +8,7 @@ technology: passive_stereo
 intrinsics: {width: 1280, height: 720, fx: 647.52, fy: 647.52, cx: 638.53, cy: 369.77}
 depth_unit: 0.0001 # m; librealsense's default preset
 rated_range: [0.07, 0.5] # m; the maker's figure, which is not a cut-off
+frame_rate: 30 # a second; recalled as its most at this size
 
 imager: # OV9782, one for each eye
   blur_px: 0.6 # standard deviation of the lens's blur; fitted by eye

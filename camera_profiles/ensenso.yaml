@@ -9,6 +9,7 @@ technology: active_stereo
 intrinsics: {width: 1280, height: 1024, fx: 1139.3444, fy: 1139.3444, cx: 606.5605, cy: 503.4987}
 depth_unit: 0.0001 # m; YCB-M's files. The camera itself gives floating-point numbers
 rated_range: [0.33, 1.1] # m; the maker's figure
+frame_rate: 10 # a second; the YCB-M paper
 
 imager: # all estimated, for an industrial sensor with 5.3 µm pixels
   blur_px: 0.6

@@ -8,6 +8,7 @@ technology: time_of_flight
 intrinsics: {width: 960, height: 540, fx: 537.764, fy: 533.3196, cx: 481.5971, cy: 273.2865}
 depth_unit: 0.001 # m; recalled
 rated_range: [0.5, 4.5] # m; the maker's figure
+frame_rate: 30 # a second; the YCB-M paper
 
 imager: # all estimated, for 3.1 µm pixels binned 2×2
   blur_px: 0.45

@@ -7,6 +7,7 @@ technology: time_of_flight
 
 depth_unit: 0.001 # m; recalled
 rated_range: [0.1, 4.0] # m; the maker's figure
+frame_rate: 5 # a second; of the mode below. The YCB-M paper gives 5 to 45
 
 time_of_flight:
   # The hazard camera of one of NASA's Astrobee robots (github.com/nasa/astrobee).

@@ -9,6 +9,7 @@ technology: active_stereo
 intrinsics: {width: 640, height: 480, fx: 618.141, fy: 618.141, cx: 311.4659, cy: 236.2927}
 depth_unit: 0.001 # m; librealsense's specification
 rated_range: [0.5, 4.0] # m; the maker's figure, for which the near end needs a smaller image
+frame_rate: 30 # a second; the lower of the two in the YCB-M paper
 
 imager: # all estimated, for a small phone sensor that is binned to 640×480
   blur_px: 0.6

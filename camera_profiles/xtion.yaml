@@ -9,6 +9,7 @@ technology: structured_light
 intrinsics: {width: 640, height: 480, fx: 540.3532, fy: 545.0781, cx: 303.2666, cy: 261.6746}
 depth_unit: 0.001 # m; the step between the real frames' values
 rated_range: [0.8, 3.5] # m; the maker's figure in the YCB-M paper, which is not a cut-off
+frame_rate: 30 # a second; the YCB-M paper
 
 imager: # a 1.3-megapixel sensor, read at half its size; all estimated, as no figures were found
   blur_px: 0.6

@@ -24,7 +24,7 @@ room:
 trajectories: [top_down, orbit_45]
 frames: 3         # for each path, spread over all of it
 distance: null    # otherwise the nearest that keeps every part in a D405's view, from 0.25
-robot: gofa       # or none, for distances that the arm cannot reach
+robot: auto       # or none, for distances that the arm cannot reach
 
 cameras:          # a name or a profile's path is enough, as in [d405, xtion]
   - camera: d405

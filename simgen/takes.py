@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simgen.config import Config
 from simgen.frame import Video
-from simgen.motion.clearance import check_sight
+from simgen.geometry import convex_corners, transform
+from simgen.motion.anchors import plan_anchors
+from simgen.motion.clearance import WorkArea, check_sight
+from simgen.motion.paths import PATHS
+from simgen.motion.shell import plan_shell
 from simgen.motion.trajectory import Trajectory, plan_trajectory
+from simgen.scene.placed import PlacedPart
+from simgen.seeds import stream
 from simgen.sensors.profile import CameraProfile, load_profile
 
 if TYPE_CHECKING:
@@ -46,21 +52,27 @@ def _paper_camera() -> CameraProfile:
 
 
 def plan_takes(config: Config, plan: "ScenePlan", cameras: Sequence[RigCamera]) -> Iterator[Take]:
-    framed_for = _paper_camera().intrinsics, _paper_camera().eyes
+    """Path after path, and within each, camera after camera."""
+    parts = tuple(part for part in plan.scene.parts if part.obj_id)
+    hull = convex_corners(np.concatenate([_outline(part) for part in parts]))
+    distractors = (_outline(part) for part in plan.scene.parts if not part.obj_id)
+    areas = [WorkArea.around(points) for points in (hull, *distractors)]
     for index, path in enumerate(config.trajectories):
-        rig = plan_trajectory(
-            path, plan.hull, *framed_for, config.frames, config.distance, config.robot != "none"
-        )
+        rigs: dict[float, Trajectory] = {}
         for camera in cameras:
-            trajectory, profile = rig.mounted(camera.mount), camera.profile
+            profile = camera.profile
+            rate = profile.frame_rate if path == "ur5_trajectory" else 0
+            if rate not in rigs:
+                rigs[rate] = _rig(config, plan, path, hull, areas, rate)
+            trajectory = rigs[rate].mounted(camera.mount)
             eyes = np.array([*profile.eyes, profile.T_camera_sensor])
             places = (trajectory.T_world_camera[:, None] @ eyes)[..., :3, 3].reshape(-1, 3)
-            check_sight(f"the {profile.name} on {path}", places, plan.hull, plan.scene.room)
+            check_sight(f"the {profile.name} on {path}", places, hull, areas, plan.scene.room)
             video = Video(
                 number=plan.number * len(config.trajectories) + index,
                 scene=plan.name,
                 layout=plan.layout,
-                parts=plan.scene.parts,
+                parts=parts,
                 trajectory=path,
                 camera=profile.name,
                 intrinsics=profile.intrinsics,
@@ -70,3 +82,26 @@ def plan_takes(config: Config, plan: "ScenePlan", cameras: Sequence[RigCamera]) 
                 frame_count=len(trajectory.times_s),
             )
             yield Take(video, trajectory, camera)
+
+
+def _outline(part: PlacedPart) -> np.ndarray:
+    return transform(part.T_world_object, part.model.hull)
+
+
+def _rig(
+    config: Config,
+    plan: "ScenePlan",
+    path: str,
+    hull: np.ndarray,
+    areas: Sequence[WorkArea],
+    frame_rate: float,
+) -> Trajectory:
+    """The motion of the rig's origin. `areas` are the parts', then each distractor's."""
+    frames, distance, with_robot = config.frames, config.distance, config.robot != "none"
+    if path == "shell":
+        streams = partial(stream, config.seed, "shell", plan.name)
+        return plan_shell(config.shell, hull, areas, plan.scene.room, streams, frames, distance)
+    if path in PATHS:
+        framed_for = _paper_camera().intrinsics, _paper_camera().eyes
+        return plan_trajectory(path, hull, *framed_for, frames, distance, with_robot, areas[1:])
+    return plan_anchors(path, areas, frame_rate, frames, distance, with_robot)

@@ -8,7 +8,9 @@ from scipy.spatial.transform import Rotation
 from simgen.errors import SimgenError
 from simgen.geometry import Intrinsics, rigid
 from simgen.motion import gofa
-from simgen.motion.trajectory import TRAJECTORIES, plan_trajectory
+from simgen.motion.arm import Infeasible
+from simgen.motion.paths import PATHS
+from simgen.motion.trajectory import plan_trajectory
 
 K = Intrinsics(1280, 720, 647.0, 646.0, 636.2, 364.9)
 EYES = [np.eye(4), rigid(None, (0.018, 0, 0))]
@@ -44,7 +46,7 @@ SCENES = {
     "clutter": disc(0.25, 0.1, (-0.01, 0.02)),
     **{f"scatter{seed}": scatter(seed) for seed in range(5)},
 }
-every_path = pytest.mark.parametrize("name", TRAJECTORIES)
+every_path = pytest.mark.parametrize("name", PATHS)
 every_scene = pytest.mark.parametrize("points", SCENES.values(), ids=SCENES)
 
 
@@ -100,7 +102,7 @@ def border_gap_px(T_world_camera, points):
 def test_forward_kinematics_agree_with_pybullet(arm):
     joints = np.random.default_rng(0).uniform(LOWER, UPPER, (50, 6))
     expected = [arm.flange(angles) for angles in joints]
-    np.testing.assert_allclose(gofa.flange_poses(joints), expected, rtol=0, atol=1e-9)
+    np.testing.assert_allclose(gofa.ARM.flange_poses(joints), expected, rtol=0, atol=1e-9)
 
 
 @every_path
@@ -214,7 +216,7 @@ def test_impossible_paths_are_refused(name, points, distance, reason, frames):
 
 
 def test_joint_limits_and_the_wrist_singularity_are_refused():
-    with pytest.raises(gofa.Infeasible, match=r"joint 3 would pass its limit by 5\.0°"):
-        gofa.within_limits(np.radians([[0, 0, 90, 0, 30, 0]]))
-    with pytest.raises(gofa.Infeasible, match="singularity"):
-        gofa.check_motion(np.radians([[0, 45, 40, 0, 5, 0]] * 2), np.array([0, 1]))
+    with pytest.raises(Infeasible, match=r"joint 3 would pass its limit by 5\.0°"):
+        gofa.ARM.within_limits(np.radians([[0, 0, 90, 0, 30, 0]]))
+    with pytest.raises(Infeasible, match="singularity"):
+        gofa.ARM.check_motion(np.radians([[0, 45, 40, 0, 5, 0]] * 2), np.array([0, 1]))

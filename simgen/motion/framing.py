@@ -3,11 +3,26 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from simgen.geometry import Intrinsics
 
 MIN_DISTANCE = 0.25
 _MARGIN_PX = 4
+
+
+def aimed(aim: np.ndarray, angles_deg: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """`T_world_camera` (F, 4, 4) of cameras that look at the points `aim` (F, 3) from `distance`.
+
+    `angles_deg` (F, 3) are the camera's bearing from that point, anticlockwise from +x; its
+    elevation; and its roll about its own z, which is clockwise from behind.
+    """
+    bearing, elevation, roll = angles_deg.T
+    turns = np.column_stack([bearing + 90, -90 - elevation, roll])
+    poses = np.tile(np.eye(4), (len(aim), 1, 1))
+    poses[:, :3, :3] = Rotation.from_euler("ZXZ", turns, degrees=True).as_matrix()
+    poses[:, :3, 3] = aim - distance[:, None] * poses[:, :3, 2]
+    return poses
 
 
 def frame_points(

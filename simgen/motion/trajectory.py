@@ -1,4 +1,4 @@
-"""Plans a camera path round a scene, and the arm's motion that carries it out."""
+"""A camera's motion, and the planning of IMD's two paths and of the GoFa that follows them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +9,12 @@ from scipy.spatial.transform import Rotation
 from simgen.errors import SimgenError, unknown_name
 from simgen.geometry import Intrinsics, invert, rigid
 from simgen.motion import gofa
+from simgen.motion.arm import Infeasible
 from simgen.motion.clearance import WorkArea, camera_collision, check_arm
 from simgen.motion.framing import frame_points
 from simgen.motion.paths import PAPER_FRAMES, PATHS, CameraPath
 
-TRAJECTORIES = tuple(PATHS)
+TRAJECTORIES = (*PATHS, "ur5_snapshots", "ur5_trajectory", "shell")
 Poses = Callable[[np.ndarray], np.ndarray]
 """From times (F,) to `T_world_camera` (F, 4, 4)."""
 
@@ -25,11 +26,11 @@ _INSTANT_S = 1e-5  # velocity is the path's own, taken over this time either sid
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """A camera's motion. The last four are None where no robot carries it."""
+    """A camera's motion. `robot` and the three after it are None where none carries it."""
 
     name: str
     distance: float
-    """The depth of the parts' centre in the rig's frame, which is the same in every frame."""
+    """The least that the path keeps, along the rig's z. Another one moves every view alike."""
     times_s: np.ndarray
     """(F,) from 0."""
     T_world_camera: np.ndarray
@@ -41,6 +42,11 @@ class Trajectory:
     """(F, 6) radians."""
     T_world_base: np.ndarray | None = None
     T_flange_camera: np.ndarray | None = None
+
+    @property
+    def keeps_parts_in_view(self) -> bool:
+        """Whether it is meant to. The other paths let the image's border cut parts."""
+        return self.name in PATHS
 
     def mounted(self, offset: tuple[float, float, float]) -> "Trajectory":
         """The motion of a parallel camera that is fixed at `offset` in this one's frame."""
@@ -62,6 +68,7 @@ def plan_trajectory(
     frames: int | None,
     distance: float | None = None,
     with_robot: bool = True,
+    distractors: Sequence[WorkArea] = (),
 ) -> Trajectory:
     """The path `name` round the parts whose hull vertices are `points_world` (N, 3).
 
@@ -85,13 +92,13 @@ def plan_trajectory(
         return rigid(None, area.centre) @ path.pivots(times_s) @ rigid(None, -pivot_in_camera)
 
     where = f"{name} at a distance of {distance:.3f} m"
-    if obstacle := camera_collision(poses(_checked_times(path))[:, :3, 3], area):
+    if obstacle := camera_collision(poses(_checked_times(path))[:, :3, 3], [area]):
         raise SimgenError(f"on {where}, the camera would hit {obstacle}. Use a greater distance")
     times_s = np.arange(frames) * PAPER_FRAMES / frames * path.interval_s
-    trajectory = Trajectory(name, distance, times_s, poses(times_s), _velocities(poses, times_s))
+    trajectory = Trajectory(name, distance, times_s, poses(times_s), velocities(poses, times_s))
     try:
-        return _carried(trajectory, poses, area) if with_robot else trajectory
-    except gofa.Infeasible as reason:
+        return _carried(trajectory, poses, area, distractors) if with_robot else trajectory
+    except Infeasible as reason:
         raise SimgenError(
             f"the GoFa cannot follow {where}: {reason}. Use --set robot=none, or a distance of "
             "0.25 to 0.7 m and parts that fit in a circle 0.5 m across"
@@ -102,14 +109,17 @@ def _checked_times(path: CameraPath) -> np.ndarray:
     return np.linspace(0, path.duration_s, _CHECKED_POSES)
 
 
-def _velocities(poses: Poses, times_s: np.ndarray) -> np.ndarray:
+def velocities(poses: Poses, times_s: np.ndarray) -> np.ndarray:
+    """(F, 6), as in `Trajectory`."""
     from_now = np.linalg.inv(poses(times_s))
     before, after = (from_now @ poses(times_s + step) for step in (-_INSTANT_S, _INSTANT_S))
     turn = Rotation.from_matrix(after[:, :3, :3] @ before[:, :3, :3].transpose(0, 2, 1))
     return np.hstack([(after - before)[:, :3, 3], turn.as_rotvec()]) / (2 * _INSTANT_S)
 
 
-def _carried(trajectory: Trajectory, poses: Poses, area: WorkArea) -> Trajectory:
+def _carried(
+    trajectory: Trajectory, poses: Poses, area: WorkArea, distractors: Sequence[WorkArea]
+) -> Trajectory:
     """The same motion, with the GoFa's base and joints."""
     path = PATHS[trajectory.name]
     checked_s = _checked_times(path)
@@ -119,12 +129,13 @@ def _carried(trajectory: Trajectory, poses: Poses, area: WorkArea) -> Trajectory
     cameras = poses(times_s)
     flanges = cameras @ invert(path.T_flange_camera)
     T_world_base = _place_base(flanges[checked, :3, 3], area)
-    joints = gofa.within_limits(gofa.solve_flange_down(invert(T_world_base) @ flanges))
-    gofa.check_motion(joints[checked], checked_s)
-    check_arm(joints[checked], T_world_base, cameras[checked, :3, 3], area)
+    joints = gofa.ARM.within_limits(gofa.solve_flange_down(invert(T_world_base) @ flanges))
+    gofa.ARM.check_motion(joints[checked], checked_s)
+    places = cameras[checked, :3, 3]
+    check_arm(gofa.ARM, joints[checked], T_world_base, places, [area, *distractors])
     return replace(
         trajectory,
-        robot=gofa.NAME,
+        robot=gofa.ARM.name,
         joints=joints[recorded],
         T_world_base=T_world_base,
         T_flange_camera=path.T_flange_camera.copy(),

@@ -99,6 +99,8 @@ class CameraProfile(Section):
     """Metres."""
     rated_range: tuple[PositiveFloat, PositiveFloat]
     """The nearest and farthest z that the maker recommends, in metres. Not a cut-off."""
+    frame_rate: Annotated[float, Field(gt=0, le=1000)] = 30
+    """Frames a second, at which it records `ur5_trajectory`."""
     sensor: InstanceOf[DepthSensor] | None = None
     """The section that the file names after its technology. Passive stereo has none."""
 
