@@ -1,0 +1,147 @@
+"""Tells whether a rotation carries a model's surface onto itself."""
+
+import igl
+import numpy as np
+import trimesh
+from scipy.ndimage import map_coordinates
+from scipy.spatial import KDTree
+
+from simgen.assets.model import Model, Texture
+
+TOLERANCE = 0.001
+"""How far a turned point may lie from the surface, as a share of the model's size."""
+MOST_FACETING = 0.013
+"""The most that is allowed on top of that for flat facets on a curved face: a 16-sided disc's."""
+COLOUR_TOLERANCE = 24
+"""In 8-bit sRGB levels."""
+_EVEN_POINTS = 4000
+_FEATURE_CELLS = 100
+_COLOUR_POINTS = 24_000
+
+
+class Surface:
+    """Points that cover a model, and the test of where rotations about `centre` take them.
+
+    Points are named by their index. They are in random order, so any first few are a fair sample.
+    """
+
+    def __init__(self, model: Model, centroid: np.ndarray) -> None:
+        self._radius = float(np.linalg.norm(model.vertices - centroid, axis=1).max())
+        size = 2 * self._radius
+        self.tolerance = TOLERANCE * size + min(_faceting(model), MOST_FACETING * size)
+        self.fine_angle = TOLERANCE
+        """A step of a flip's axis so small that no flip which fits lies between two."""
+        self.centre = np.where(np.abs(centroid) < self.tolerance / 20, 0.0, centroid)
+        self._vertices, self._faces = model.vertices - self.centre, model.faces.astype(np.int64)
+        self._tree = igl.AABB()
+        self._tree.init(self._vertices, self._faces)
+
+        rng = np.random.default_rng(0)
+        corners = self._vertices[self._faces]
+        faces, mix = _even_points(
+            corners, _EVEN_POINTS if model.texture is None else _COLOUR_POINTS, rng
+        )
+        # A small hole has little area but triangles of its own: take one from each cell of a grid.
+        cells = np.floor(corners.mean(axis=1) * (_FEATURE_CELLS / size)).astype(np.int64)
+        _, own = np.unique(cells @ (2 * _FEATURE_CELLS) ** np.arange(3), return_index=True)
+        order = rng.permutation(len(faces) + len(own))
+        faces = np.concatenate([faces, own])[order]
+        mix = np.concatenate([mix, np.full((len(own), 3), 1 / 3)])[order, None]
+        self._points = (mix @ corners[faces])[:, 0]
+        self._choices = rng.integers(2**31, size=len(faces))
+        self._colours = None
+        if model.texture is not None:
+            normals = (mix @ model.normals[model.faces[faces]])[:, 0]
+            colours = _colours_at(model.texture, faces, mix)
+            self._colours = _Colours(self._points / size, normals, colours)
+
+    def tidy_axis(self, axis: np.ndarray) -> np.ndarray:
+        """The axis with a positive largest part, and without parts that are only faceting's."""
+        axis = np.where(np.abs(axis) * self._radius < self.tolerance / 10, 0.0, axis)
+        return axis / np.linalg.norm(axis) * np.sign(axis[np.abs(axis).argmax()]) + 0.0
+
+    def misfit(self, points: np.ndarray | int, rotations: np.ndarray) -> np.ndarray:
+        """How far each point lands from its like, in tolerances. The arguments broadcast."""
+        moved = (rotations @ self._points[points, :, None])[..., 0]
+        if len(moved) == 0:
+            return np.zeros(0)
+        squares, _, _ = self._tree.squared_distance(self._vertices, self._faces, moved)
+        misfit = np.sqrt(squares) / self.tolerance
+        if self._colours is None:
+            return misfit
+        return np.maximum(misfit, self._colours.misfit(points, rotations))
+
+    def first_misfit(self, rotations: np.ndarray, among: int | None = None) -> int | None:
+        """A point that one of the rotations takes off the surface, or None if they all fit.
+
+        Each point tries one of them. That is enough for a group, or a coset of one, since a
+        feature that breaks it does so under at least half of the rotations.
+        """
+        everything = np.arange(len(self._points))[:among]
+        for points in np.split(everything, [64, 512, 4096]):
+            misfit = self._misfit_under_one(points, rotations)
+            if misfit.max(initial=0) > 1:
+                return int(points[misfit.argmax()])
+        return None
+
+    def worst_points(self, rotations: np.ndarray, count: int, among: int = 2048) -> np.ndarray:
+        """Points that the rotations take furthest off; one of them misfits, if any point does."""
+        misfit = self._misfit_under_one(np.arange(among), rotations)
+        worst = np.argsort(-misfit, stable=True)[:count]
+        if misfit.max() <= 1 and (point := self.first_misfit(rotations)) is not None:
+            worst[0] = point
+        return worst
+
+    def _misfit_under_one(self, points: np.ndarray, rotations: np.ndarray) -> np.ndarray:
+        return self.misfit(points, rotations[self._choices[points] % len(rotations)])
+
+
+class _Colours:
+    """Compares a point's colour with the range of colours round where it lands.
+
+    The range forgives edges that fall on other texels, and fine grain.
+    """
+
+    def __init__(self, points: np.ndarray, normals: np.ndarray, colours: np.ndarray) -> None:
+        # With the normal in the key, the two sides of a thin wall are not neighbours.
+        self._keys = np.stack([points, 0.03 * normals], axis=1)
+        self._tree = KDTree(self._keys.reshape(-1, 6))
+        near = colours[self._tree.query(self._tree.data, k=40)[1]]
+        self._own = np.median(near[:, :9], axis=1)
+        self._least, self._most = near.min(axis=1), near.max(axis=1)
+
+    def misfit(self, points: np.ndarray | int, rotations: np.ndarray) -> np.ndarray:
+        moved = self._keys[points] @ rotations.transpose(0, 2, 1)
+        _, there = self._tree.query(moved.reshape(-1, 6))
+        own = self._own[points]
+        beyond = np.maximum(self._least[there] - own, own - self._most[there])
+        return beyond.max(axis=1) / COLOUR_TOLERANCE
+
+
+def _faceting(model: Model) -> float:
+    """How far the triangles can stand from the curved faces that their normals describe."""
+    most = 0.0
+    for start, end in zip(model.faces.T, np.roll(model.faces.T, 1, axis=0), strict=True):
+        edges = model.vertices[end] - model.vertices[start]
+        bends = np.einsum("ij,ij->i", edges, model.normals[end] - model.normals[start])
+        # An arc stands an eighth of this above its chord, and a dome a sixth above its triangle.
+        most = max(most, float(np.abs(bends).max()) / 6)
+    return most
+
+
+def _even_points(
+    corners: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The faces and barycentric weights of points spread by area."""
+    reached = np.cumsum(trimesh.triangles.area(corners))
+    faces = np.searchsorted(reached, (np.arange(count) + 0.5) / count * reached[-1])
+    return faces, rng.dirichlet(np.ones(3), count)
+
+
+def _colours_at(texture: Texture, faces: np.ndarray, mix: np.ndarray) -> np.ndarray:
+    uv = (mix @ texture.corner_uv[faces])[:, 0]
+    texels = (uv[:, ::-1] * texture.image.shape[:2] - 0.5).T
+    channels = texture.image.transpose(2, 0, 1)
+    return np.column_stack(
+        [map_coordinates(c, texels, np.float32, order=1, mode="grid-wrap") for c in channels]
+    )
