@@ -2,13 +2,13 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import threading
 from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
 
+from simgen.child import python_command
 from simgen.errors import SimgenError
 
 
@@ -22,8 +22,7 @@ class BlenderProcess:
         self._connection, theirs = Pipe()
         with theirs, self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                # -P keeps the user's working folder off the import path.
-                [sys.executable, "-P", "-m", "simgen.render.blender.worker", str(theirs.fileno())],
+                python_command("-m", "simgen.render.blender.worker", str(theirs.fileno())),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
