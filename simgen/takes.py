@@ -53,7 +53,7 @@ def _paper_camera() -> CameraProfile:
 
 def plan_takes(config: Config, plan: "ScenePlan", cameras: Sequence[RigCamera]) -> Iterator[Take]:
     """Path after path, and within each, camera after camera."""
-    parts = tuple(part for part in plan.scene.parts if part.obj_id)
+    parts = plan.scene.labelled
     hull = convex_corners(np.concatenate([_outline(part) for part in parts]))
     distractors = (_outline(part) for part in plan.scene.parts if not part.obj_id)
     areas = [WorkArea.around(points) for points in (hull, *distractors)]
