@@ -6,6 +6,8 @@ technology: passive_stereo
 
 # The rectified depth stream in one unit's factory calibration (github.com/sencangWei/D405-MAXIMU).
 intrinsics: {width: 1280, height: 720, fx: 647.52, fy: 647.52, cx: 638.53, cy: 369.77}
+# The imager's own size; recalled. It gives the 640×480 mode its usual focal length of about 390 px.
+imager_size: [1280, 800]
 depth_unit: 0.0001 # m; librealsense's default preset
 rated_range: [0.07, 0.5] # m; the maker's figure, which is not a cut-off
 frame_rate: 30 # a second; recalled as its most at this size

@@ -74,6 +74,12 @@ class Intrinsics:
         normalised = points_camera[..., :2] / points_camera[..., 2:]
         return normalised * (self.fx, self.fy) + (self.cx, self.cy)
 
+    def zoomed(self, scale: float, width: int, height: int) -> "Intrinsics":
+        """The middle width × height pixels of this view, once it is enlarged by `scale`."""
+        cx = (self.cx - (self.width - 1) / 2) * scale + (width - 1) / 2
+        cy = (self.cy - (self.height - 1) / 2) * scale + (height - 1) / 2
+        return Intrinsics(width, height, self.fx * scale, self.fy * scale, cx, cy)
+
     def resized(self, width: int, height: int) -> "Intrinsics":
         """The same view, sampled with another number of pixels."""
         sx, sy = width / self.width, height / self.height

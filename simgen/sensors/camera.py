@@ -39,6 +39,7 @@ def capture(
     unit_seed: int,
     exposure_ms: float | None = None,
     *,
+    exposure_bias: float = 0,
     active: Sequence[ActiveImage] = (),
     illuminance_lux: float = 0,
     motion: Motion | None = None,
@@ -48,12 +49,16 @@ def capture(
 
     A depth sensor also needs an `active` image for each of its views, and the room's light.
     `rng` draws this frame's noise, and `unit_seed` the fixed patterns of one physical camera.
-    The colour's exposure is automatic unless `exposure_ms` is given.
+    The colour's exposure is automatic unless `exposure_ms` is given, and `exposure_bias` stops
+    brighter than the meter says.
     """
     if len(radiance) != len(profile.eyes):
         raise ValueError(f"the {profile.name} has {len(profile.eyes)} eyes, not {len(radiance)}")
     if isinstance(profile, ColourCamera):
-        exposure, mosaics = _photograph(profile, radiance, rng, unit_seed, exposure_ms, motion)
+        for light in radiance:
+            _check(profile, light)
+        exposure = choose_exposure(profile, radiance[0], exposure_ms, exposure_bias)
+        mosaics = _photograph(profile, radiance, rng, unit_seed, exposure, motion)
         colour, exposure_ms = develop(profile, mosaics[0], exposure), exposure.time_ms
     if isinstance(profile, PassiveStereo):
         pair = [colour, develop(profile, mosaics[1], exposure)] if keep_raw else []
@@ -78,6 +83,7 @@ def ideal_capture(
     radiance: np.ndarray,
     exact_depth: np.ndarray,
     exposure_ms: float | None = None,
+    exposure_bias: float = 0,
 ) -> Capture:
     """A picture without noise or blur from the camera's radiance, and depth in 0.1 mm steps."""
     _check(profile, radiance)
@@ -85,7 +91,7 @@ def ideal_capture(
     depth = (counts.astype(float) * IDEAL_DEPTH_UNIT).astype(np.float32)
     if not isinstance(profile, ColourCamera):
         return Capture(ideal_grey(radiance), depth, None)
-    exposure = choose_exposure(profile, radiance, exposure_ms)
+    exposure = choose_exposure(profile, radiance, exposure_ms, exposure_bias)
     return Capture(ideal_colour(profile, radiance, exposure), depth, exposure.time_ms)
 
 
@@ -94,24 +100,18 @@ def _photograph(
     radiance: Sequence[np.ndarray],
     rng: np.random.Generator,
     unit_seed: int,
-    exposure_ms: float | None,
+    exposure: Exposure,
     motion: Motion | None,
-) -> tuple[Exposure, list[np.ndarray]]:
-    """The exposure that the eyes share, and each one's mosaic."""
-    for light in radiance:
-        _check(profile, light)
-    k, exposure, mosaics = (
-        profile.intrinsics,
-        choose_exposure(profile, radiance[0], exposure_ms),
-        [],
-    )
+) -> list[np.ndarray]:
+    """Each eye's mosaic."""
+    k, mosaics = profile.intrinsics, []
     for eye, (light, T_camera_eye) in enumerate(zip(radiance, profile.eyes, strict=True)):
         if motion:
             light = smear(light, k, motion, exposure.time_ms, baseline=T_camera_eye[0, 3])
         mosaics.append(
             expose(profile.imager, k, light, exposure, rng, stream(unit_seed, "eye", eye))
         )
-    return exposure, mosaics
+    return mosaics
 
 
 def _reported_depth(profile: CameraProfile, measured: Measurement) -> np.ndarray:

@@ -19,12 +19,13 @@ class Exposure:
 
 
 def choose_exposure(
-    profile: ColourCamera, radiance: np.ndarray, exposure_ms: float | None = None
+    profile: ColourCamera, radiance: np.ndarray, exposure_ms: float | None = None, bias: float = 0
 ) -> Exposure:
     """The exposure for (H, W, 3) radiance in cd/m². A time that is given is used with no gain.
 
     The meter brings the mean of the clipped green signal to the target. That is continuous in the
-    light, so a video does not flicker, and a glint counts for no more than a white patch.
+    light, so a video does not flicker, and a glint counts for no more than a white patch. `bias`
+    then lengthens the exposure by so many stops.
     """
     if exposure_ms is not None:
         if not 0 < exposure_ms < np.inf:
@@ -43,5 +44,6 @@ def choose_exposure(
         if level >= limits.target * (1 - _TOLERANCE) or amount == longest:
             break
         amount = min(amount * limits.target / level, longest) if level > 0 else longest
+    amount = min(max(amount * 2**bias, limits.min_ms), longest)
     time_ms = min(amount, limits.max_ms)
     return Exposure(time_ms, amount / time_ms)

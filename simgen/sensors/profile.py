@@ -9,6 +9,7 @@ from pydantic import (
     InstanceOf,
     NonNegativeFloat,
     PositiveFloat,
+    PositiveInt,
     field_validator,
     model_validator,
 )
@@ -135,7 +136,7 @@ class CameraProfile(Section):
         return self.model_dump(mode="json", exclude=derived) | section
 
     def at_resolution(self, width: int, height: int) -> Self:
-        """The same view with fewer pixels. A depth sensor shrinks by the same factors."""
+        """With fewer pixels. Another shape is cut from the middle, as real cameras do."""
         k = self.intrinsics
         if not (MIN_SIZE_PX <= width <= k.width and MIN_SIZE_PX <= height <= k.height):
             raise SimgenError(
@@ -158,6 +159,8 @@ class ColourCamera(CameraProfile):
     imager: Imager
     exposure: AutoExposure
     colour: ColourProcessing
+    imager_size: tuple[PositiveInt, PositiveInt] | None = None
+    """Width and height of the whole imager, if `intrinsics` shows only its middle."""
 
     @property
     def eyes(self) -> tuple[np.ndarray, ...]:
@@ -165,11 +168,16 @@ class ColourCamera(CameraProfile):
 
     def _shrunk(self, width: int, height: int) -> dict[str, Any]:
         k = self.intrinsics
-        imager = self.imager.binned(k.width * k.height / (width * height))
-        changes: dict[str, Any] = {"intrinsics": k.resized(width, height), "imager": imager}
+        whole = self.imager_size or (k.width, k.height)
+        scale = max(width / whole[0], height / whole[1])
+        changes: dict[str, Any] = {
+            "intrinsics": k.zoomed(scale, width, height),
+            "imager": self.imager.binned(scale**-2),
+            "imager_size": self.imager_size and tuple(round(side * scale) for side in whole),
+        }
         if self.sensor:
             own = self.sensor.intrinsics
-            size = own.width * width / k.width, own.height * height / k.height
+            size = own.width * scale, own.height * scale
             changes["sensor"] = self.sensor.at_resolution(
                 *(max(round(side), MIN_SIZE_PX) for side in size)
             )
