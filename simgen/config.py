@@ -1,5 +1,6 @@
 """The one typed description of a run, as a scene file gives it. docs/scenes.md has the keys."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from simgen.formats.dataset import FORMATS
 from simgen.motion.paths import MAX_DISTANCE
 from simgen.motion.shell import Shell
 from simgen.motion.trajectory import TRAJECTORIES
+from simgen.render.device import DEVICES
 from simgen.render.engine import MAX_SAMPLES
 from simgen.scene_settings import (
     LAYOUTS,
@@ -29,6 +31,7 @@ from simgen.setting_types import (
     Integer,
     Listed,
     ListedOrNone,
+    Name,
     NameOrPath,
     Number,
     Range,
@@ -58,10 +61,10 @@ class Config(Section):
     seed: Annotated[Integer, Field(ge=0)] = 0
     objects: Annotated[tuple[NameOrPath, ...], Listed] = ("parts",)
     unit: Annotated[str, one_of("unit", ("mm", "cm", "m", "in"))] | None = None
-    exclude: Annotated[tuple[str, ...], ListedOrNone] = ()
+    exclude: Annotated[tuple[Name, ...], ListedOrNone] = ()
     metal: Metals | None = None
     finish: Finishes | None = None
-    materials: dict[str, MaterialConfig] = Field(default_factory=dict)
+    materials: dict[Name, MaterialConfig] = Field(default_factory=dict)
     layouts: Annotated[tuple[LayoutConfig, ...], Listed] = tuple(
         LayoutConfig(layout=name) for name in LAYOUTS if name != "fixed"
     )
@@ -84,7 +87,7 @@ class Config(Section):
     raw: bool = False
     engine: Annotated[str, one_of("engine", ("fast", "blenderproc"))] = "fast"
     samples: Annotated[Integer, Field(ge=1, le=MAX_SAMPLES)] | None = None
-    device: Annotated[str, one_of("device", ("auto", "cpu"))] = "auto"
+    device: Annotated[str, one_of("device", DEVICES)] = "auto"
     formats: Annotated[tuple[Annotated[str, one_of("format", FORMATS)], ...], Listed, Unique] = (
         "imd",
     )
@@ -98,29 +101,21 @@ def presets() -> dict[str, Path]:
 
 
 def load_config(scene: str | Path = "demo", overrides: Mapping[str, Any] | None = None) -> Config:
-    """A preset or a scene file, with some keys replaced. `table.albedo` reaches into a section."""
+    """A preset or a scene file, with some keys replaced.
+
+    `table.albedo` reaches into a section, and `layouts.parts` into every entry of a list.
+    """
     path = presets().get(str(scene), Path(scene))
     if not path.suffix and not path.is_file():
         raise SimgenError(f"{unknown_name('preset', str(scene), presets())}, or give a YAML file")
-    content = parse_yaml(path)
-    settings = validate(Config, content, str(path)).model_dump()
-    settings["objects"] = [_beside(path, name) for name in settings["objects"]]
-    for section, key in (("table", "textures"), ("room", "hdr"), ("distractors", "objects")):
-        settings[section][key] = [_beside(path, name) for name in settings[section][key]]
-    for entry in settings["cameras"]:
-        entry["camera"] = _beside(path, entry["camera"])
+    settings = _located(validate(Config, parse_yaml(path), str(path)), path.parent)
     for key, value in (overrides or {}).items():
-        section, _, inner = key.partition(".")
-        if not inner and isinstance(value, dict) and isinstance(settings.get(key), dict):
-            settings[key] = {**settings[key], **value}
-        elif not inner:
-            named = key in ("layouts", "cameras")
-            settings[key] = _picked(settings[key], key[:-1], value) if named else value
-        elif isinstance(settings.get(section), dict):
-            settings[section] = {**settings[section], inner: value}
+        if key in ("layouts", "cameras"):
+            settings[key] = _picked(settings[key], key[:-1], value)
         else:
-            raise SimgenError(f"cannot set {key}: {section} is not a section with keys of its own")
-    config = validate(Config, settings, "in the options")
+            settings = _replaced(settings, key.split("."), value, key)
+    settings = _located(validate(Config, settings, "in the options"), Path())
+    config = Config.model_validate(settings)
     if config.raw and "imd" not in config.formats:
         raise SimgenError("raw images are stored only in the format imd. Add it, or set raw=false")
     if config.raw and config.sensor == "ideal":
@@ -128,12 +123,36 @@ def load_config(scene: str | Path = "demo", overrides: Mapping[str, Any] | None 
     return config
 
 
-def _beside(scene_file: Path, name: str) -> str:
-    """A path in a scene file starts at that file. A bare word is a bundled name if it is one."""
-    bundled = {"parts", *(entry.name for entry in entries()), *bundled_profiles()}
-    path = scene_file.parent / expand_home(name)
-    is_path = name not in bundled and (path.exists() or path.suffix or "/" in name)
-    return str(path.absolute()) if is_path else name
+def _replaced(old: Any, steps: Sequence[str], value: Any, key: str) -> Any:
+    """`old`, with `value` at the end of `steps`. A section keeps the keys that are not given."""
+    if not steps:
+        return old | value if isinstance(old, dict) and isinstance(value, dict) else value
+    step, *rest = steps
+    if isinstance(old, dict | None):
+        return {**(old or {}), step: _replaced((old or {}).get(step), rest, value, key)}
+    if isinstance(old, list | tuple) and old and all(isinstance(entry, dict) for entry in old):
+        return [_replaced(entry, steps, value, key) for entry in old]
+    raise SimgenError(f"cannot set {key}: what comes before {step!r} has no keys of its own")
+
+
+def _located(config: Config, folder: Path) -> dict[str, Any]:
+    """The config's keys, with every path made absolute from `folder`."""
+    settings = config.model_dump()
+    for section in (settings, settings["distractors"]):
+        section["objects"] = [_name_or_path(folder, name) for name in section["objects"]]
+    for entry in settings["cameras"]:
+        entry["camera"] = _name_or_path(folder, entry["camera"])
+    for section, key in ((settings["table"], "textures"), (settings["room"], "hdr")):
+        section[key] = [str(folder.absolute() / expand_home(name)) for name in section[key]]
+    return settings
+
+
+def _name_or_path(folder: Path, name: str) -> str:
+    """A bare word is a bundled name if it is one. An object's path may end in `:unit`."""
+    if name in ("", "parts", "ycb", *(entry.name for entry in entries()), *bundled_profiles()):
+        return name
+    path = folder.absolute() / expand_home(name)
+    return str(path) if os.path.lexists(path) or set(name) & set("./:") else name
 
 
 def _picked(stated: Sequence[dict[str, Any]], kind: str, chosen: Any) -> Any:

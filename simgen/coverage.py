@@ -67,6 +67,8 @@ def _depth_spans(plan: ScenePlan, take: Take) -> np.ndarray:
 
 def _in_view(plan: ScenePlan, take: Take) -> bool:
     """Whether every part is whole in every frame, to the colour imagers and the depth sensor."""
+    if not take.trajectory.keeps_parts_in_view:  # such a path cuts them by design
+        return True
     profile = take.profile
     eyes = [(profile.intrinsics, T_camera_eye) for T_camera_eye in profile.eyes]
     if profile.sensor:

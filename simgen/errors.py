@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+_MOST_LISTED = 80
+
 
 class SimgenError(Exception):
     """Something that the user can put right. The message names the cause and the fix."""
@@ -13,4 +15,5 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     nearest = difflib.get_close_matches(name, choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}"
+    more = f" and {len(choices) - _MOST_LISTED} more" if len(choices) > _MOST_LISTED else ""
+    return f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices[:_MOST_LISTED])}{more}"

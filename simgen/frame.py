@@ -42,11 +42,11 @@ class Labels:
     """What the ray through each pixel's centre meets."""
 
     instances: np.ndarray
-    """(H, W) uint16: 0 for background, i + 1 where part i of the scene is visible."""
+    """(H, W) uint16: i + 1 where part i of the scene is visible, else 0, as on a distractor."""
     depth: np.ndarray
     """(H, W) float32: exact z in metres, 0 where the ray meets nothing."""
     objects: tuple[ObjectLabel, ...]
-    """One for every part of the scene, in the scene's order, visible or not."""
+    """One for every part but the distractors, in the scene's order, visible or not."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,10 @@ from simgen.assets.model import Model
 from simgen.config import CameraConfig, Config
 from simgen.errors import SimgenError
 from simgen.geometry import convex_corners
+from simgen.scene.distractors import Distractors
 from simgen.scene.layouts import arrange
+from simgen.scene.picture import load_picture
+from simgen.scene.room import Room
 from simgen.scene.scene import Scene
 from simgen.scene.setting import Setting
 from simgen.scene.stock import Stock
@@ -21,6 +24,8 @@ from simgen.seeds import stream
 from simgen.sensors.profile import CameraProfile, load_profile
 from simgen.takes import RigCamera, Take, plan_takes
 
+_UR5_PATH_DEPTH = 0.53  # from its nearest point to its farthest
+
 
 @dataclass(frozen=True, eq=False)
 class ScenePlan:
@@ -28,7 +33,7 @@ class ScenePlan:
     layout: str
     scene: Scene
     hull: np.ndarray
-    """(N, 3) world corners of the convex hull of all the parts and distractors."""
+    """(N, 3) world corners of the convex hull of the labelled parts."""
     takes: tuple[Take, ...] = ()
     """Path after path, and within each, camera after camera."""
     exposure_ms: float | None = None
@@ -47,6 +52,7 @@ class Planner:
     def __init__(self, config: Config) -> None:
         self.config = config
         self._stock = Stock(config)
+        self._distractors = Distractors(self._stock, config)
         self._setting = Setting(config.table, config.room, config.seed)
         self.sources = self._stock.sources
         """The labelled objects."""
@@ -57,6 +63,18 @@ class Planner:
 
     def model(self, obj_id: int) -> Model:
         return self._stock.model(obj_id)
+
+    def check_inputs(self) -> None:
+        """Read every file that any scene may draw, so that a bad one stops a run at its start."""
+        for source in self.sources:
+            self._stock.material(source)
+        self._distractors.check()
+        for file in self._setting.textures:
+            load_picture(file, 1.0)
+        for file in self._setting.panoramas:
+            from simgen.render.probe import room_probe  # starts LLVM, so only when it is needed
+
+            room_probe(Room((), 1.0, hdr=file))
 
     def name(self, number: int) -> str:
         """That of `scene(number)`, without planning it."""
@@ -70,10 +88,10 @@ class Planner:
         bias = config.exposure_bias.draw(rng)
         exposure_ms = config.exposure_ms.draw_ratio(rng) if config.exposure_ms else None
         try:
-            parts = arrange(self._stock, entry, occurrence, config)
+            parts = arrange(self._stock, self._distractors, entry, occurrence, config)
             room = self._setting.room(_reach(config), *key)
             scene = Scene(parts, self._setting.table(*key), room)
-            hull = convex_corners(scene.outline)
+            hull = convex_corners(replace(scene, parts=scene.labelled).outline)
             plan = ScenePlan(number, entry.layout, scene, hull, (), exposure_ms, bias)
             return replace(plan, takes=tuple(plan_takes(config, plan, self.cameras)))
         except SimgenError as error:
@@ -102,7 +120,11 @@ def _cycle(layouts: Sequence[LayoutConfig]) -> list[tuple[LayoutConfig, int]]:
 
 def _reach(config: Config) -> float:
     """The farthest from the parts that the scene file puts a camera."""
-    return config.distance or 0
+    nearest, paths = config.distance or 0, config.trajectories
+    return max(
+        config.shell.farthest(config.distance) if "shell" in paths else 0,
+        nearest + _UR5_PATH_DEPTH * any(path.startswith("ur5_") for path in paths),
+    )
 
 
 def _scene_name(number: int, layout: str) -> str:

@@ -10,6 +10,7 @@ from simgen.setting_types import (
     Integer,
     Listed,
     ListedOrNone,
+    Name,
     NameOrPath,
     Number,
     Range,
@@ -43,7 +44,7 @@ class MaterialConfig(Section):
 class PoseConfig(Section):
     """Where one object's frame lies in the world."""
 
-    object: Annotated[str, Field(coerce_numbers_to_str=True)]
+    object: Name
     position: tuple[_Place, _Place, _Place]
     rotation_deg: tuple[Number, Number, Number] | None = None
     """About the world's x, then y, then z."""

@@ -47,6 +47,7 @@ Number = Annotated[float, BeforeValidator(_no_yes_or_no)]
 Count = Annotated[Integer, Field(ge=1, le=MAX_COUNT)]
 Share = Annotated[float, Field(ge=0, le=1)]
 """From 0 to 1; false and true stand for those."""
+Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 NameOrPath = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)]
 
 

@@ -1,14 +1,23 @@
 """YAML files that users write, and what to tell them when one is wrong."""
 
+import reprlib
+import textwrap
+from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, MappingNode, ScalarNode, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import Node
+from ruamel.yaml.reader import ReaderError
 
 from simgen.errors import SimgenError, unknown_name
 
 Settings = TypeVar("Settings", bound=BaseModel)
+MAX_BYTES = 500_000
+_MAX_VALUES = 200_000
+_MOST_FAULTS = 5
 
 
 class Section(BaseModel):
@@ -19,13 +28,61 @@ class Section(BaseModel):
 
 def parse_yaml(source: Path | str) -> Any:
     """The content of a file or of a text. It is YAML 1.2, and a key may appear only once."""
+    yaml = YAML(typ="safe", pure=True)
     try:
-        return YAML(typ="safe", pure=True).load(source)
+        root = yaml.compose(_read(source) if isinstance(source, Path) else source)
+        if root is None:
+            return None
+        _refuse_if_vast(root, source)
+        return yaml.constructor.construct_document(root)
+    except RecursionError:
+        raise SimgenError(f"{source} is nested too deeply. Check its brackets.") from None
+    except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
+        raise SimgenError(f"{source} is not valid YAML: {_reason(error)}") from error
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise SimgenError(f"cannot read {source}: {error.strerror}") from error
-    except (YAMLError, ValueError) as error:
-        reason = " ".join(str(error).split("To suppress")[0].split())
-        raise SimgenError(f"{source} is not valid YAML: {reason}") from error
+        raise SimgenError(f"cannot read {path}: {error.strerror}") from error
+    if len(content) > MAX_BYTES:
+        raise SimgenError(
+            f"{path} is larger than the limit of {MAX_BYTES // 1000} kB for settings. "
+            "Is it the right file?"
+        )
+    return content
+
+
+def _refuse_if_vast(root: Node, source: Path | str) -> None:
+    """Aliases of aliases let a few lines stand for billions of values."""
+    waiting, values = [root], 0
+    while waiting:
+        node = waiting.pop()
+        if not isinstance(node, ScalarNode):
+            inner = chain.from_iterable(node.value) if isinstance(node, MappingNode) else node.value
+            waiting += inner
+            values += len(node.value)
+        if values > _MAX_VALUES:
+            raise SimgenError(
+                f"{source} stands for over {_MAX_VALUES:,} values. Use fewer aliases (*name)."
+            )
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, ReaderError):
+        return f"it is not plain text in UTF-8 (see byte {error.position}). Save it as such."
+    if not (isinstance(error, MarkedYAMLError) and error.problem_mark):
+        return " ".join(str(error).split())
+    problem = textwrap.shorten(str(error.problem), 200)
+    if "'\\t'" in problem:
+        problem = "there is a tab, and YAML allows only spaces. Replace it"
+    elif "alias" in f"{error.context} {problem}":
+        problem += ". Put quotes round a pattern that starts with *"
+    elif error.context_mark and error.context_mark.line != error.problem_mark.line:
+        problem += f", {error.context} from line {error.context_mark.line + 1}"
+    return f"line {error.problem_mark.line + 1}: {problem}"
 
 
 def validate(kind: type[Settings], content: Any, origin: str, within: str = "") -> Settings:
@@ -36,7 +93,8 @@ def validate(kind: type[Settings], content: Any, origin: str, within: str = "") 
     try:
         return kind.model_validate(content)
     except ValidationError as error:
-        faults = [_describe(kind, fault, [within] if within else []) for fault in error.errors()]
+        outer = [within] if within else []
+        faults = [_describe(kind, fault, outer) for fault in error.errors()[:_MOST_FAULTS]]
         raise SimgenError(f"{origin}: " + "\n  ".join(faults)) from error
 
 
@@ -51,16 +109,20 @@ def _describe(kind: type[BaseModel], fault: Any, outer: list[str]) -> str:
         return f"{key}: {fault['ctx']['error']}"
     if fault["type"] == "missing":
         return f"{key} is missing"
-    if fault["type"] in ("model_type", "dataclass_type"):
-        return f"{key} should hold lines of `key: value`, not {fault['input']!r}"
-    return f"{key}: {fault['msg']}, not {fault['input']!r}"
+    if fault["type"] in ("model_type", "dataclass_type", "dict_type"):
+        return f"{key} should hold lines of `key: value`, not {reprlib.repr(fault['input'])}"
+    return f"{key}: {fault['msg']}, not {reprlib.repr(fault['input'])}"
 
 
 def _keys(kind: Any, section: list[str | int]) -> list[str]:
     """The keys that are allowed in a section."""
     for step in section:
-        if isinstance(step, str):
+        if get_origin(kind) is dict:
+            kind = get_args(kind)[1]
+        elif isinstance(step, str):
             kind = kind.model_fields[step].annotation
-        while get_args(kind):  # a list of sections, or an optional one
+        while (
+            get_args(kind) and get_origin(kind) is not dict
+        ):  # a list of sections, or an optional one
             kind = get_args(kind)[0]
     return list(getattr(kind, "model_fields", kind.__annotations__))

@@ -2,6 +2,7 @@
 
 Each part is cast alone, within its own box in the image. That gives its whole silhouette, and the
 nearest of those depths owns the pixel. The work grows with the parts' area, not their number.
+A distractor hides parts and has depth, but is background in the masks.
 """
 
 import drjit as dr
@@ -29,7 +30,7 @@ Box = tuple[int, int, int, int]
 
 class Labeller:
     def __init__(self, scene: Scene) -> None:
-        self._parts = scene.parts
+        self._parts, self._labelled = scene.parts, len(scene.labelled)
         self._surroundings = Surroundings(scene.table, scene.room)
         # One tree holds every model, each in a sphere of its own on a grid. A ray is only
         # followed through the sphere of the model that it asks about.
@@ -47,9 +48,11 @@ class Labeller:
     def label(self, intrinsics: Intrinsics, T_world_camera: np.ndarray) -> Labels:
         width, height = intrinsics.width, intrinsics.height
         poses = [invert(T_world_camera) @ part.T_world_object for part in self._parts]
-        canvas = (-width, -height, 2 * width, 2 * height)
+        image, canvas = (0, 0, width, height), (-width, -height, 2 * width, 2 * height)
         windows = [
-            pixels_around(intrinsics, transform(pose, part.model.hull), canvas)
+            pixels_around(
+                intrinsics, transform(pose, part.model.hull), canvas if part.obj_id else image
+            )
             for pose, part in zip(poses, self._parts, strict=True)
         ]
         alone = self._depths_alone(intrinsics, poses, windows)
@@ -59,11 +62,11 @@ class Labeller:
         for number, (own, (in_image, in_window)) in enumerate(zip(alone, overlaps, strict=True), 1):
             nearer = own[in_window] < depth[in_image]
             np.copyto(depth[in_image], own[in_window], where=nearer)
-            np.copyto(instances[in_image], number, where=nearer)
+            np.copyto(instances[in_image], number if number <= self._labelled else 0, where=nearer)
         depth[np.isinf(depth)] = 0
 
         objects = []
-        for i, ((rows, columns), _) in enumerate(overlaps):
+        for i, ((rows, columns), _) in enumerate(overlaps[: self._labelled]):
             box, silhouette = _trim(np.isfinite(alone[i]), *windows[i][:2])
             visible_box, visible = _trim(
                 instances[rows, columns] == i + 1, columns.start, rows.start

@@ -1,6 +1,7 @@
 """A model with its mass: what the physics knows of a part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import trimesh
@@ -29,17 +30,27 @@ class Body:
     """The distance from the centre of mass to the farthest vertex."""
 
 
-def make_body(model: Model, density: float) -> Body:
-    """The model as a solid of one density, in kg/m³.
+_of_unit_density: WeakKeyDictionary[Model, Body] = WeakKeyDictionary()
 
-    A mesh that cannot be closed has no volume of its own, and is weighed by its convex pieces.
-    """
+
+def make_body(model: Model, density: float) -> Body:
+    """The model as a uniform solid: of its own mass if it has one, or else of this many kg/m³."""
+    if model not in _of_unit_density:
+        _of_unit_density[model] = _solid(model)
+    body = _of_unit_density[model]
+    if model.mass:
+        density = model.mass / body.mass
+    return replace(body, mass=body.mass * density, inertia=body.inertia * density)
+
+
+def _solid(model: Model) -> Body:
+    """A mesh that cannot be closed has no volume of its own, and is weighed by its pieces."""
     pieces = [piece.astype(float) for piece in convex_pieces(model)]
     mesh = patched_mesh(model)
     surface = mesh.triangles
     if not _encloses_a_volume(mesh):
         surface = np.vstack([trimesh.convex.convex_hull(piece).triangles for piece in pieces])
-    solid = trimesh.triangles.mass_properties(surface, density=density)
+    solid = trimesh.triangles.mass_properties(surface, density=1.0)
     moments, axes = np.linalg.eigh(np.asarray(solid.inertia))
     axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
     T_body_object = invert(rigid(axes, solid.center_mass))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from simgen.assets.collision import solid_hull
@@ -32,6 +33,8 @@ OVERLAP_CHANCE = 0.4
 OVERLAPS = (0.1, 0.35)
 SHOVE = 0.15
 CROWDED_TRIES = 8
+# A part that will not stand upright is tumbled after so many failures.
+UPRIGHT_TRIES = 4
 
 
 def drop(
@@ -41,20 +44,25 @@ def drop(
     *,
     crowded: bool,
     work_radius: float,
+    upright: ArrayLike = False,
 ) -> tuple[np.ndarray, ...]:
     """`T_world_object` of each model, at rest within `work_radius` of the origin.
 
     Densities are in kg/m³. Crowded parts touch, lean and lie on each other; otherwise they lie
-    a little apart where there is room. Raises `SimgenError` if a part finds no place.
+    a little apart where there is room. Those marked in `upright` are set down with their z axis up;
+    the others tumble. Raises `SimgenError` if a part finds no place.
     """
     if not models:
         return ()
     _refuse_if_too_small(models, work_radius)
-    bodies = [make_body(*pair) for pair in zip(models, densities, strict=True)]
+    made = {pair: make_body(*pair) for pair in zip(models, densities, strict=True)}
+    bodies = [made[pair] for pair in zip(models, densities, strict=True)]
     # Mostly the large first, so that the small fill the gaps and are not buried.
     sizes = [body.radius for body in bodies] * rng.lognormal(0, 0.35, len(bodies))
     order = np.argsort(-sizes, kind="stable").tolist()
-    poses = _place_all(bodies, order, rng, crowded, work_radius)
+    poses = _place_all(
+        bodies, order, np.broadcast_to(upright, len(bodies)), rng, crowded, work_radius
+    )
     points = np.vstack([transform(poses[i], body.hull) for i, body in enumerate(bodies)])
     x, y, _ = enclosing_circle(points)
     centring = rigid(translation=(-x, -y, 0))
@@ -62,7 +70,12 @@ def drop(
 
 
 def _place_all(
-    bodies: list[Body], order: list[int], rng: np.random.Generator, crowded: bool, radius: float
+    bodies: list[Body],
+    order: list[int],
+    upright: np.ndarray,
+    rng: np.random.Generator,
+    crowded: bool,
+    radius: float,
 ) -> dict[int, np.ndarray]:
     """`T_world_body` by number. If a body finds no place, all start again with that one first."""
     for _ in range(MOST_STARTS):
@@ -71,7 +84,7 @@ def _place_all(
             table = _Table(empty, world, rng, crowded, radius, Plan(bodies, radius))
             try:
                 for i in order:
-                    poses[i] = table.place(bodies[i])
+                    poses[i] = table.place(bodies[i], upright[i])
                 return poses
             except Rejected as fault:
                 reason = str(fault)
@@ -79,7 +92,7 @@ def _place_all(
     raise SimgenError(
         f"cannot place {len(bodies)} parts within {radius:g} m of the centre. In the last of "
         f"{MOST_STARTS} starts, {bodies[i].name} found no place in {MOST_TRIES} tries; most often "
-        f"it {reason}. Use a larger work radius or fewer parts."
+        f"it {reason}. Use a larger table.work_radius or fewer parts."
     )
 
 
@@ -95,12 +108,12 @@ class _Table:
     plan: Plan
     pile: Pile = field(default_factory=Pile)
 
-    def place(self, body: Body) -> np.ndarray:
+    def place(self, body: Body, upright: bool) -> np.ndarray:
         """Drop a body until it lands well, and keep it there. Returns `T_world_body`."""
         faults: Counter[str] = Counter()
         for failures in range(MOST_TRIES):
             try:
-                T_world_body, supports = self._try(body, failures)
+                T_world_body, supports = self._try(body, failures, upright)
             except Rejected as fault:
                 log.debug("%s %s", body.name, fault)
                 faults[str(fault)] += 1
@@ -111,10 +124,10 @@ class _Table:
             return T_world_body
         raise Rejected(faults.most_common(1)[0][0])
 
-    def _try(self, body: Body, failures: int) -> tuple[np.ndarray, list[Support]]:
+    def _try(self, body: Body, failures: int, upright: bool) -> tuple[np.ndarray, list[Support]]:
         rng = self.rng
         # A first fall on an empty table gives the outline with which to look for a place.
-        rotation = _tumble(self.empty, body, rng)
+        rotation = _land(self.empty, body, rng, upright and failures < UPRIGHT_TRIES)
         if self.crowded and failures < CROWDED_TRIES:
             gap, speed = 0.0, SHOVE
             overlap = rng.uniform(*OVERLAPS) if rng.random() < OVERLAP_CHANCE else 0.0
@@ -135,8 +148,12 @@ class _Table:
         return T_world_body, supports
 
 
-def _tumble(empty: World, body: Body, rng: np.random.Generator) -> np.ndarray:
-    """The rotation in which a body ends up when it falls anyhow on an empty table."""
+def _land(empty: World, body: Body, rng: np.random.Generator, upright: bool) -> np.ndarray:
+    """The rotation in which a body ends up on an empty table, set down or falling anyhow."""
+    if upright:
+        turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
+        start = _above(body, turn @ body.T_body_object[:3, :3].T, (0, 0, 0))
+        return empty.fall(body, start, (0, 0, 0))[:3, :3]
     start = _above(body, Rotation.random(rng=rng).as_matrix(), (0, 0, 0))
     return empty.fall(body, start, (0, 0, -0.3))[:3, :3]  # as fast as from 5 mm higher
 
@@ -150,16 +167,17 @@ def _above(body: Body, rotation: np.ndarray, point: tuple[float, ...]) -> np.nda
 def _refuse_if_too_small(models: Sequence[Model], work_radius: float) -> None:
     """Stop before any slow work where the parts plainly cannot fit."""
     # A convex body's mean outline is a quarter of its surface (Cauchy).
-    outlines = sum(solid_hull(model).area / 4 for model in models)
+    outlines = sum(n * solid_hull(model).area / 4 for model, n in Counter(models).items())
     longest = max(models, key=lambda model: model.diameter)
     if not longest.diameter <= 2 * work_radius:
         raise SimgenError(
             f"{longest.name} is {longest.diameter:.3g} m across and does not fit within "
-            f"{work_radius:g} m of the centre. Use a larger work radius, or check the part's unit."
+            f"{work_radius:g} m of the centre. Raise table.work_radius to "
+            f"{0.6 * longest.diameter:.2g}, on a table that holds it, or check the part's unit."
         )
     if LEAST_SHOWN * outlines > np.pi * work_radius**2:
         raise SimgenError(
             f"{len(models)} parts do not fit within {work_radius:g} m of the centre without "
-            f"burying each other. Use a work radius of about {np.sqrt(outlines):.2g} m, or fewer "
-            "parts."
+            f"burying each other. Use a table.work_radius of about {np.sqrt(outlines):.2g} m, "
+            "or fewer parts."
         )

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.spatial import ConvexHull
 from scipy.special import softmax
 
 from simgen.assets.catalogue import ObjectSource
-from simgen.assets.model import Model
 from simgen.config import Config
+from simgen.scene.distractors import Distractors
 from simgen.scene.drop import drop
+from simgen.scene.fixed import fixed_pose, impossibilities
+from simgen.scene.likeness import proportions
 from simgen.scene.materials import METALS
 from simgen.scene.placed import PlacedPart
 from simgen.scene.stock import Stock
@@ -25,22 +26,54 @@ _BALANCED_SCENES = 32
 
 
 def arrange(
-    stock: Stock, entry: LayoutConfig, occurrence: int, config: Config
+    stock: Stock, distractors: Distractors, entry: LayoutConfig, occurrence: int, config: Config
 ) -> tuple[PlacedPart, ...]:
-    """The parts of a layout's scene number `occurrence`, by class, and then its distractors."""
-    key = entry.layout, occurrence
+    """The parts of a layout's scene number `occurrence`, and then its distractors."""
+    key, radius = (entry.layout, occurrence), config.table.work_radius
+    if entry.poses:
+        return _fixed(stock, entry, config.seed, key)
     rng = stream(config.seed, "scene", *key)
     chosen = _choose(stock, entry, occurrence, config.seed, rng)
     parts = _dressed(stock, chosen, config.seed, key)
-    parts.sort(key=lambda part: part.obj_id)
+    others = distractors.draw(parts, stream(config.seed, "distractors", *key))
+    if entry.fill:
+        parts, others = _thinned(parts, others, entry.fill, radius)
+    parts = [*sorted(parts, key=lambda part: part.obj_id), *others]
     poses = drop(
         [part.model for part in parts],
         [METALS[part.metal].density for part in parts],
         rng,
         crowded=entry.layout == "clutter",
-        work_radius=config.table.work_radius,
+        work_radius=radius,
+        upright=stream(config.seed, "upright", *key).random(len(parts)) < entry.upright,
     )
     return tuple(replace(part, T_world_object=T) for part, T in zip(parts, poses, strict=True))
+
+
+def _fixed(
+    stock: Stock, entry: LayoutConfig, seed: int, key: tuple[str, int]
+) -> tuple[PlacedPart, ...]:
+    dressed = _dressed(stock, [stock.named(pose.object) for pose in entry.poses], seed, key)
+    parts = tuple(
+        replace(part, T_world_object=fixed_pose(pose, part.model))
+        for part, pose in zip(dressed, entry.poses, strict=True)
+    )
+    for fault in impossibilities(parts):
+        stock.warn(fault)
+    return parts
+
+
+def _thinned(
+    parts: list[PlacedPart], distractors: list[PlacedPart], fill: float, radius: float
+) -> tuple[list[PlacedPart], list[PlacedPart]]:
+    """The same share of each, as many as cover `fill` of the work area; always at least a part."""
+    distractors = [other for other in distractors if other.model.diameter < radius]
+    turns = {p: i / len(group) for group in (parts, distractors) for i, p in enumerate(group)}
+    queue = sorted(turns, key=turns.__getitem__)
+    # As if each were a disc, of which it may fill little: a long part bars the way as a disc does.
+    covered = np.cumsum([(part.model.diameter / 2 / radius) ** 2 for part in queue])
+    kept = queue[: max(int(np.count_nonzero(covered <= fill)), 1)]
+    return [p for p in kept if p.obj_id], [p for p in kept if not p.obj_id]
 
 
 def _dressed(
@@ -117,12 +150,6 @@ def _similar(stock: Stock, occurrence: int, seed: int, rng: np.random.Generator)
     if families and None not in members:
         family = families[_in_turn(len(families), seed, "similar", occurrence)]
         return rng.permutation(family).tolist()
-    shapes = np.array([_proportions(stock.model(source.obj_id)) for source in stock.sources])
+    shapes = np.array([proportions(stock.model(source.obj_id)) for source in stock.sources])
     first = shapes[_in_turn(len(shapes), seed, "similar", occurrence)]
     return np.argsort(np.linalg.norm(shapes - first, axis=1), kind="stable").tolist()
-
-
-def _proportions(model: Model) -> list[float]:
-    """How flat, how slender and how box-like a shape is, whatever its size."""
-    short, middle, long = np.sort(np.ptp(model.hull, axis=0))
-    return [short / long, middle / long, ConvexHull(model.hull).volume / (short * middle * long)]

@@ -3,12 +3,13 @@
 import colorsys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from simgen.errors import SimgenError
+from simgen.scene.board import marker_board
+from simgen.scene.picture import load_picture
 from simgen.scene.room import Room, Triple, make_room
 from simgen.scene.table import Table
 from simgen.scene_settings import RoomConfig, TableConfig
@@ -25,22 +26,26 @@ class Setting:
 
     def __init__(self, table: TableConfig, room: RoomConfig, seed: int) -> None:
         self._table, self._room, self._seed = table, room, seed
-        self._textures = _files("table.textures", table.textures, _PICTURES)
-        self._panoramas = _files("room.hdr", room.hdr, _PANORAMAS)
+        self.textures = _files("table.textures", table.textures, _PICTURES)
+        self.panoramas = _files("room.hdr", room.hdr, _PANORAMAS)
         self._plain = Table(table.length, table.width, table.albedo.middle, seed)
-        # Scenes with equal tables share one, whose maps are then made once.
-        self._shared = lru_cache(1)(lambda table: table)
+        if table.markers:
+            self._plain = replace(self._plain, board=marker_board())
 
     def table(self, *key: str | int) -> Table:
         config, rng = self._table, stream(self._seed, "table", *key)
         albedo, saturation = config.albedo.draw_ratio(rng), config.saturation.draw(rng)
         hue = config.hue_deg.draw(rng) / 360 % 1
-        table = replace(self._plain, albedo=albedo)
+        if self.textures and rng.random() < config.texture_share:
+            file = self.textures[rng.integers(len(self.textures))]
+            cover = load_picture(file, config.texture_width.draw_ratio(rng))
+            return replace(self._plain, cover=cover)
+        table = replace(self._plain, albedo=albedo, seed=int(rng.integers(2**30)))
         if saturation:
             tint = np.array(colorsys.hsv_to_rgb(hue, saturation, 1))
             tint *= min(1 / tint.mean(), _BRIGHTEST / albedo)
             table = replace(table, tint=_triple(tint))
-        return self._shared(table)
+        return table
 
     def room(self, distance: float, *key: str | int) -> Room:
         """With space for a camera at `distance`. Its boxes are those of one of `count` rooms."""
@@ -53,8 +58,8 @@ class Setting:
         room = replace(
             make_room(shape, self._plain, lux, lamps, distance), light_tint=_triple(tint)
         )
-        if self._panoramas and rng.random() < config.hdr_share:
-            hdr = self._panoramas[rng.integers(len(self._panoramas))]
+        if self.panoramas and rng.random() < config.hdr_share:
+            hdr = self.panoramas[rng.integers(len(self.panoramas))]
             turn = float(np.radians(config.hdr_turn_deg.draw(rng)))
             table = tuple(box for box in room.boxes if box.of_table)
             return replace(room, boxes=table, hdr=hdr, hdr_turn=turn)

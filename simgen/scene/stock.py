@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -29,6 +30,10 @@ class Stock:
         """By `obj_id`."""
         self.warn = cache(lambda message: _log.warning(f"Warning: {message}"))
         """Says each thing once."""
+        for pattern in config.exclude:
+            near = get_close_matches(pattern, [source.name for source in found], 1, cutoff=0.85)
+            if near and not any(_matches(pattern, source) for source in found):
+                self.warn(f"exclude: no object is called {pattern!r}. Did you mean {near[0]!r}?")
         for pattern in config.materials:
             _require_match("materials", pattern, found)
         for pose in (pose for entry in config.layouts for pose in entry.poses):
