@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from simgen.errors import SimgenError
-from simgen.render.rays import mi
 
 SUFFIXES = (".hdr", ".exr")
 _WIDTHS = (768, 2048)  # the least, so that it turns in fine steps, and the most
@@ -28,6 +27,10 @@ def read_panorama(path: Path) -> np.ndarray:
     finite value; one that is negative or not a number gets 0.
     """
     check_panorama_path(path)
+    import mitsuba as mi  # not by way of `rays`, which would fix the device before it is chosen
+
+    if mi.variant() is None:
+        mi.set_variant("scalar_rgb")
     try:
         rgb = mi.Bitmap.PixelFormat.RGB
         bitmap = mi.Bitmap(str(path)).convert(rgb, mi.Struct.Type.Float32, srgb_gamma=False)

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simgen.geometry import Intrinsics
+from simgen.render import device
 from simgen.scene.placed import PlacedPart
 
-mi.set_variant("llvm_ad_rgb")
+mi.set_variant("cuda_ad_rgb" if device.kernels_on_gpu else "llvm_ad_rgb")
 
 Lanes = Any
 """A Dr.Jit array: one scalar or vector for each ray."""
@@ -174,9 +175,14 @@ def column_and_row(index: Lanes, width: Lanes) -> tuple[Lanes, Lanes]:
 
 
 def pixels_near(on_part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of the pixels that are true in a bool image, or touch one that is."""
+    """The rows and columns of the pixels that are true in a bool image, or touch one that is.
+
+    They come tile by tile, so that successive rays find their triangles in the processor's cache.
+    """
     near = cv2.dilate(on_part.view(np.uint8), np.ones((3, 3), np.uint8))
-    return np.divmod(np.flatnonzero(near), near.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(near), near.shape[1])
+    order = np.argsort((rows >> 4 << 8 | columns >> 4).astype(np.uint16), kind="stable")
+    return rows[order], columns[order]
 
 
 def pixels_around(

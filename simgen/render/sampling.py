@@ -7,7 +7,7 @@ import drjit as dr
 import numpy as np
 
 from simgen.render.engine import MAX_BOUNCES, MAX_SAMPLES
-from simgen.render.rays import Float, Lanes, LongUInt, UInt, column_and_row, uniform
+from simgen.render.rays import Float, Lanes, LongUInt, UInt, column_and_row, uniform, upload
 from simgen.seeds import stream
 
 _PAIRS = 2 + 3 * (MAX_BOUNCES + 1)
@@ -29,7 +29,7 @@ def _points() -> Lanes:
         is_set = (index >> bit & 1) ^ swaps.repeat(2 << bit, axis=1)
         points ^= is_set * np.uint32(1 << (31 - bit) | column)
         column ^= column >> 1
-    return UInt(points.T.ravel())
+    return upload(points, UInt)
 
 
 class Sampler:
@@ -41,7 +41,7 @@ class Sampler:
 
     def pair(self, use: Lanes) -> tuple[Lanes, Lanes]:
         """Two numbers between 0 and 1. Uses 0 and 1 start a path; a bounce may take three more."""
-        point = dr.gather(UInt, self._points, self._sample * _PAIRS + use)
+        point = dr.gather(UInt, self._points, UInt(use) * MAX_SAMPLES + self._sample)
         point ^= _mix(self._key + UInt(use) * 0x9E3779B9)
         return (Float(point >> 16) + 0.5) / 65536, (Float(point & 0xFFFF) + 0.5) / 65536
 

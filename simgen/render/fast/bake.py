@@ -2,9 +2,9 @@
 
 import drjit as dr
 import numpy as np
-import pyoidn
 
 from simgen.render.fast.backdrop import Backdrop
+from simgen.render.fast.denoise import denoise
 from simgen.render.fast.paths import Parts
 from simgen.render.fast.table_light import Focus, TableLight
 from simgen.render.part_surfaces import LIFT
@@ -32,7 +32,7 @@ def bake_table_light(
     for side in (size // 8, size // 4, size):
         image = _trace(parts, backdrop, light, focus, side, samples, seed + side)
         if side == size:
-            image = pyoidn.denoise(image, hdr=True, quality="balanced")
+            image = denoise(image)
         light = TableLight(focus, image * backdrop.sky.table_light)
     return light
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import drjit as dr
 import numpy as np
-import pyoidn
 
 from simgen.geometry import Intrinsics, invert, transform
 from simgen.render.fast.backdrop import Backdrop
 from simgen.render.fast.bake import bake_table_light
+from simgen.render.fast.denoise import denoise
 from simgen.render.fast.paths import Parts
 from simgen.render.rays import (
     Camera,
@@ -78,7 +78,7 @@ class FastEngine:
         colour[where] += on_room * image[where]
         # With the albedo divided out, the denoiser cannot smooth away marks that stereo matches on.
         # A fainter copy guides it; the whole albedo would make it draw those marks a second time.
-        light = pyoidn.denoise(colour / albedo, albedo**0.6, normal, hdr=True, quality="balanced")
+        light = denoise(colour / albedo, albedo=albedo**0.6, normal=normal)
         image[where] = light[where] * albedo[where]
 
     def _on_parts(self, camera: Camera, height: int, width: int) -> np.ndarray:

@@ -17,8 +17,8 @@ AIMS = 4
 """Bright directions of the room that each bounce weighs. It tests at most one for shadow."""
 # Faint light gets a ray only now and then. Both limits are shares of the first surface's albedo,
 # because the tone curve makes noise on a dark part show as much as on a bright one.
-_WORTH_A_RAY = 0.08  # times a white table's radiance, for a shadow ray
-_FAINT = 0.15  # for a path's weight
+_WORTH_A_RAY = 0.25  # times a white table's radiance, for a shadow ray
+_FAINT = 0.45  # for a path's weight
 
 
 @dataclass

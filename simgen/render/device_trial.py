@@ -1,0 +1,57 @@
+"""The small render by which a GPU is compared with the CPU. Arguments: engine, device, file."""
+
+import sys
+from contextlib import closing
+
+import numpy as np
+import trimesh
+
+from simgen.assets.load import model_from_mesh
+from simgen.geometry import Intrinsics, look_at, rigid
+from simgen.render import device
+from simgen.render.source import ActiveView, Source
+from simgen.scene.placed import PlacedPart
+from simgen.scene.room import Room
+from simgen.scene.scene import Scene
+from simgen.scene.table import Table
+
+_VIEW = Intrinsics(96, 64, 120, 120, 47.5, 31.5)
+_SAMPLES = 32
+
+
+def render_trial(engine_name: str, gpu: bool) -> dict[str, np.ndarray]:
+    """Colour, labels and a projector's light, for two metal parts that mirror each other."""
+    device.kernels_on_gpu = gpu and engine_name == "fast"
+    from simgen.render.active import ActiveLight
+    from simgen.render.blender.engine import BlenderEngine
+    from simgen.render.fast.engine import FastEngine
+    from simgen.render.labels import Labeller
+
+    block = model_from_mesh("block", trimesh.creation.box((0.04, 0.05, 0.04)))
+    pin = model_from_mesh("pin", trimesh.creation.cylinder(0.02, 0.05))
+    parts = (
+        PlacedPart(1, block, rigid(None, (-0.025, 0, 0.02)), "brass", "milled"),
+        PlacedPart(2, pin, rigid(None, (0.025, 0, 0.025)), "aluminium", "blasted"),
+    )
+    scene = Scene(parts, Table(2.0, 1.4, 0.2, seed=0), Room((), 500))
+    probe = np.full((64, 128, 3), 100, np.float32)
+    probe[10:25, 20:50] = 600
+    pose = look_at((0.05, -0.14, 0.15), (0, 0, 0.02))
+
+    engine = FastEngine(_SAMPLES) if engine_name == "fast" else BlenderEngine(_SAMPLES, gpu)
+    with closing(engine):
+        engine.load(scene, probe, seed=0)
+        (colour,) = engine.render(_VIEW, [pose], seed=0)
+    labels = Labeller(scene).label(_VIEW, pose)
+    lamp = Source(rigid(None, (0.03, 0, 0)), 850, np.full((8, 8), 255, np.uint8), (1.0, 1.0))
+    lit = ActiveLight(scene, _SAMPLES).trace(ActiveView(_VIEW, rigid(), lamp), pose, seed=0)
+    return {
+        "instances": labels.instances,
+        "depth": labels.depth,
+        "colour": colour,
+        "own light": lit.signal,
+    }
+
+
+if __name__ == "__main__":
+    np.savez(sys.argv[3], allow_pickle=False, **render_trial(sys.argv[1], sys.argv[2] == "gpu"))
