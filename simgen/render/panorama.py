@@ -27,10 +27,9 @@ def read_panorama(path: Path) -> np.ndarray:
     finite value; one that is negative or not a number gets 0.
     """
     check_panorama_path(path)
-    import mitsuba as mi  # not by way of `rays`, which would fix the device before it is chosen
+    # Needs no variant. Importing `rays` would fix the device before it is chosen.
+    from mitsuba import mitsuba_ext as mi
 
-    if mi.variant() is None:
-        mi.set_variant("scalar_rgb")
     try:
         rgb = mi.Bitmap.PixelFormat.RGB
         bitmap = mi.Bitmap(str(path)).convert(rgb, mi.Struct.Type.Float32, srgb_gamma=False)
