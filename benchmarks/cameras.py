@@ -15,7 +15,7 @@ from simgen.sensors.profile import load_profile
 CAMERAS = ("d405", "r200", "ensenso", "xtion", "astra", "kinect2", "pico_flexx", "basler_tof")
 DISTANCE = 0.9  # every part is within every camera's limits
 HALF_VIEW = (0.27, 0.18)  # of the picture's panels, as tangents
-SET_UP = ("room and dropping", "scene set-up")
+SET_UP = ("room and dropping", "scene set-up", "finishing")
 
 
 def render(camera: str, out: Path, parts: int, seed: int, frames: int) -> float:

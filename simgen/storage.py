@@ -1,5 +1,6 @@
 """Where the bundled data and the user's cache are, and how files get there whole."""
 
+import ctypes
 import os
 import uuid
 from collections.abc import Callable, Iterable
@@ -32,16 +33,32 @@ def expand_home(name: str) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
-def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
-    """Write a file, and its folder, so that no reader ever sees a part of it."""
+def write_atomically(path: Path, content: bytes | Iterable[bytes], durable: bool = False) -> None:
+    """Write a file, and its folder, so that no reader ever sees a part of it.
+
+    That holds after a power cut too, if it is `durable`.
+    """
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         with in_new_folder(partial, lambda: partial.open("wb")) as file:
             file.writelines([content] if isinstance(content, bytes) else content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
+
+
+def sync_file_system(folder: Path) -> None:
+    """Wait until all that was written to this folder's file system is on the disk."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(number := ctypes.get_errno(), os.strerror(number))
+    finally:
+        os.close(descriptor)
 
 
 def in_new_folder(path: Path, create: Callable[[], _Made]) -> _Made:

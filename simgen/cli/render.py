@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from simgen.cli.shared import AsJson, Names, assignment
+from simgen.cli.stopping import stopping_at_once
 
 if TYPE_CHECKING:
     from simgen.run import Summary
 
 
 def render(
-    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the dataset.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder, or a run's own to carry on.")],
     scene: Annotated[
         str, Argument(help="A preset (demo, imd, ycbm, train) or a YAML file.")
     ] = "demo",
@@ -40,12 +41,19 @@ def render(
     assignments: Annotated[
         Names, Option("--set", metavar="KEY=VALUE", help="+ Any key of the scene file.")
     ] = None,
+    workers: Annotated[int, Option(help="Local processes that share the cores.")] = 1,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask cluster to run on.")
+    ] = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="One slice of the run, for a job array.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only measure the expected time and size.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Generate a dataset. Options override the scene file; those marked + can be repeated."""
-    from simgen.config import load_config
-    from simgen.run import run
-
     options = {
         "objects": objects,
         "unit": unit,
@@ -63,8 +71,24 @@ def render(
     }
     overrides = dict(map(assignment, assignments or []))
     overrides |= {key: value for key, value in options.items() if value is not None}
-    summary = run(load_config(scene, overrides), out)
-    print(json.dumps(asdict(summary), default=str, indent=2) if as_json else _describe(summary))
+    with stopping_at_once():
+        from simgen.config import load_config
+        from simgen.run import Options, run
+
+        how = Options(workers=workers, scheduler=scheduler, shard=shard, dry_run=dry_run)
+        summary = run(load_config(scene, overrides), out, how)
+    if as_json:
+        print(json.dumps(asdict(summary), default=str, indent=2))
+    elif dry_run:
+        print(summary.expected.describe() if summary.expected else "Nothing is left to render.")
+    elif not summary.whole:
+        print(
+            f"This shard is done. Scenes finished: {summary.scenes}, left: {summary.scenes_left}\n"
+            "The last shard to end finishes the dataset. "
+            "If one fails, run it again, or run the command without --shard."
+        )
+    else:
+        print(_describe(summary))
 
 
 def _describe(summary: "Summary") -> str:

@@ -9,19 +9,26 @@ from typing import Any
 from simgen.errors import SimgenError, unknown_name
 from simgen.formats import models
 from simgen.formats.bop import BopWriter
-from simgen.formats.files import describe_video, to_json, write_json
+from simgen.formats.coco import CocoWriter
+from simgen.formats.fat import FatWriter
+from simgen.formats.files import describe_video, to_json
 from simgen.formats.images import FrameImages
 from simgen.formats.imd import ImdWriter
 from simgen.formats.writer import FormatWriter, Labelling, Note
+from simgen.formats.yolo import YoloWriter
 from simgen.frame import Frame, Video
 from simgen.lazy import LazySequence
+from simgen.storage import write_atomically
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
 _WRITERS: dict[str, Callable[[Path, Labelling], FormatWriter]] = {
     "imd": ImdWriter,
+    "fat": FatWriter,
     "bop": BopWriter,
+    "coco": CocoWriter,
+    "yolo": YoloWriter,
 }
 FORMATS = tuple(_WRITERS)
 
@@ -29,7 +36,7 @@ FORMATS = tuple(_WRITERS)
 class Dataset:
     """A `FormatWriter` for several formats at once, each in its own folder under `root`.
 
-    `config` and `cameras`, their profiles, go into the manifest.
+    `config`, `cameras` (their profiles) and any `marker_board` go into the manifest.
     """
 
     def __init__(
@@ -39,12 +46,15 @@ class Dataset:
         labelling: Labelling,
         config: dict[str, Any],
         cameras: Sequence[dict[str, Any]] = (),
+        marker_board: dict[str, Any] | None = None,
     ) -> None:
         for name in formats:
             if name not in _WRITERS:
                 raise SimgenError(unknown_name("format", name, FORMATS))
         self._root, self._models = root, labelling.models
-        self._config, self._cameras = config, list(cameras)
+        self._about = {"config": config, "cameras": list(cameras)}
+        if marker_board:
+            self._about["marker_board"] = marker_board
         self._writers = {
             name: writer(root / name, labelling)
             for name, writer in _WRITERS.items()
@@ -80,7 +90,9 @@ class Dataset:
         }
         return _as_stored({"video": describe_video(video), **notes})
 
-    def finish(self, video_notes: Sequence[Note]) -> None:
+    def finish(
+        self, video_notes: Sequence[Note], before_manifest: Callable[[], None] = lambda: None
+    ) -> None:
         """The manifest comes last, so that it marks a whole dataset."""
         videos = [note["video"] for note in video_notes]
         for name, writer in self._writers.items():
@@ -90,12 +102,13 @@ class Dataset:
             "format_version": FORMAT_VERSION,
             "simgen_version": version("simgen"),
             "formats": list(self._writers),
-            "config": self._config,
-            "cameras": self._cameras,
+            **self._about,
             "objects": [models.describe(obj_id, self._models[obj_id]) for obj_id in used],
             "videos": sorted(videos, key=lambda video: (video["camera"], video["number"])),
         }
-        write_json(self._root / MANIFEST, manifest)
+        before_manifest()
+        content = f"{to_json(manifest, indent=1)}\n".encode()
+        write_atomically(self._root / MANIFEST, content, durable=True)
 
 
 def _as_stored(note: Note) -> Note:
