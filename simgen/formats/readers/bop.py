@@ -1,7 +1,6 @@
 """Reads BOP's scenewise layout, whoever wrote it."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +20,8 @@ from simgen.formats.readers.files import (
     read_json,
     reading,
 )
+from simgen.formats.readers.given import Given, choose_models, classes_of
+from simgen.formats.readers.instances import Sighting, follow
 from simgen.formats.readers.meshes import MeshFile, Models, bop_models
 from simgen.formats.readers.stored import (
     Box,
@@ -33,6 +34,8 @@ from simgen.formats.readers.stored import (
 from simgen.geometry import Intrinsics, invert, rigid
 
 _CAMERA_TABLE = re.compile(r"scene_camera(_.+)?\.json")
+_MASKS = ("mask_visib", "mask")
+_INFO = ("visib_fract", "px_count_visib", "bbox_obj", "bbox_visib")
 # T-LESS has no `models`.
 _MODEL_FOLDERS = ("models", "models_cad", "models_reconst", "models_eval")
 
@@ -42,23 +45,31 @@ def is_scene(names: Sequence[str]) -> bool:
     return any(map(_CAMERA_TABLE.fullmatch, names))
 
 
-def read(scenes: Sequence[Path], names: Mapping[int, str]) -> StoredDataset:
-    """`scenes` are of one dataset, or of the cameras of one run. `names` are by `obj_id`."""
+def read(scenes: Sequence[Path], given: Given) -> StoredDataset:
+    """`scenes` are of one dataset, or of the cameras of one run."""
     roots = sorted({scene.parent.parent for scene in scenes})
     if len(roots) > 1 and not any((scene / "scene_video.json").exists() for scene in scenes):
         raise SimgenError(
             f"{roots[0]} and {roots[1]} are separate BOP datasets. Give one of them at a time."
         )
     meshes: dict[int, MeshFile] = {}
-    for_scoring: dict[int, MeshFile] = {}
     for root in roots:
         folder = next((root / name for name in _MODEL_FOLDERS if (root / name).is_dir()), None)
-        meshes = (bop_models(folder, names) if folder else {}) | meshes
-        for_scoring = bop_models(root / "models_eval", names) | for_scoring
-    names = {obj_id: mesh.name for obj_id, mesh in meshes.items()} | dict(names)
+        meshes = (bop_models(folder) if folder else {}) | meshes
+    classes = classes_of(meshes)
+    models, _ = choose_models(classes, meshes, given)
+    names = {each.obj_id: each.name for each in classes}
     videos = tuple(video for scene in scenes for video in read_videos(scene, names))
     root = roots[0] if len(roots) == 1 else roots[0].parent
-    return StoredDataset(root, "bop", videos, Models(meshes), Models(meshes | for_scoring))
+    return StoredDataset(root, "bop", videos, models, for_scoring(roots, models))
+
+
+def for_scoring(roots: Sequence[Path], models: Models) -> Models:
+    """`models`, with the meshes in these datasets' `models_eval` wherever there is one."""
+    loaders = dict(models.loaders)
+    for root in roots:
+        loaders |= bop_models(root / "models_eval")
+    return Models(loaders)
 
 
 def read_videos(scene: Path, names: Mapping[int, str]) -> list[StoredVideo]:
@@ -203,12 +214,9 @@ class _BopFrames(VideoFrames):
                 None if table is None else _rows(table[i], *_INFO, width=10).reshape(len(ids), 10)
                 for i, ids in enumerate(obj_ids)
             ]
-        columns = zip(cameras, obj_ids, _instances(obj_ids), poses, infos, strict=True)
+        instances = follow(list(map(Sighting, listed)) for listed in obj_ids)
+        columns = zip(cameras, obj_ids, instances, poses, infos, strict=True)
         return [_Entry(*camera, *labels) for camera, *labels in columns]
-
-
-_MASKS = ("mask_visib", "mask")
-_INFO = ("visib_fract", "px_count_visib", "bbox_obj", "bbox_visib")
 
 
 def _rows(entries: Sequence[Mapping[str, Any]], *keys: str, width: int) -> np.ndarray:
@@ -228,19 +236,6 @@ def _camera(entry: Mapping[str, Any]) -> tuple[np.ndarray, float | None, np.ndar
         return K, step, None
     rotation, translation = finite(entry["cam_R_w2c"], 3, 3), finite(entry["cam_t_w2c"], 3)
     return K, step, invert(rigid(rotation, translation / 1000))
-
-
-def _instances(obj_ids: Sequence[Sequence[int]]) -> list[list[int]]:
-    """BOP does not follow objects, so an object's nth copy in each list counts as one instance."""
-    numbers: dict[tuple[int, int], int] = {}
-    instances: list[list[int]] = []
-    for listed in obj_ids:
-        copies: Counter[int] = Counter()
-        instances.append([])
-        for obj_id in listed:
-            copies[obj_id] += 1
-            instances[-1].append(numbers.setdefault((obj_id, copies[obj_id]), len(numbers)))
-    return instances
 
 
 def _box(x: float, y: float, width: float, height: float) -> Box | None:

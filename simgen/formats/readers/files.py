@@ -1,5 +1,6 @@
 """Reads the files that datasets are made of. A faulty one is an error that names it."""
 
+import io
 import json
 import os
 from collections.abc import Iterator
@@ -10,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from isal import isal_zlib
+from PIL import Image, UnidentifiedImageError
 
 from simgen.errors import SimgenError
+from simgen.formats.readers import png
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 _MALFORMED = (
@@ -25,6 +28,7 @@ _MALFORMED = (
     SyntaxError,  # Pillow's, for a broken chunk
     TypeError,
     ValueError,
+    isal_zlib.error,
     Image.DecompressionBombError,
 )
 
@@ -89,8 +93,16 @@ def read_pixels(path: Path) -> np.ndarray:
     with reading(path):
         if path.suffix.lower() == ".npy":
             return np.load(path, allow_pickle=False)
-        with Image.open(path) as image:
-            return np.array(image)
+        content = path.read_bytes()
+        pixels = png.decode(content)
+        return np.array(_open_image(content)) if pixels is None else pixels
+
+
+def _open_image(content: bytes) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(content))
+    except UnidentifiedImageError:
+        raise ValueError("it is not an image") from None
 
 
 def read_colour(path: Path) -> np.ndarray:
@@ -101,10 +113,13 @@ def read_colour(path: Path) -> np.ndarray:
             if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
                 raise ValueError("colour must be uint8, height × width × 3")
             return pixels[..., ::-1].copy()
-        with Image.open(path) as image:
-            if image.mode.startswith("I;16"):
-                return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
-            return np.array(image.convert("RGB"))
+        content = path.read_bytes()
+        if (plain := png.decode(content)) is not None and plain.ndim == 3:
+            return plain
+        image = _open_image(content)
+        if image.mode.startswith("I;16"):
+            return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
+        return np.array(image.convert("RGB"))
 
 
 @dataclass(frozen=True)

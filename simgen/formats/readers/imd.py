@@ -10,12 +10,12 @@ from simgen.formats.readers.files import (
     LabelMask,
     MaskFile,
     finite,
-    folders_in,
     inside,
     read_json,
     reading,
 )
-from simgen.formats.readers.meshes import Models, described_models
+from simgen.formats.readers.given import Given, choose_models, classes_of
+from simgen.formats.readers.meshes import described_models
 from simgen.formats.readers.stored import (
     StoredDataset,
     StoredFrame,
@@ -28,15 +28,15 @@ from simgen.geometry import Intrinsics
 _FINE_STEP = 1e-4
 
 
-def video_folders(path: Path) -> list[Path]:
-    """The finished videos at or under `path`: the format's folder, its `videos`, or one of them."""
-    candidates = [path, *folders_in(path / "videos" if (path / "videos").is_dir() else path)]
-    return [folder for folder in candidates if (folder / "video.json").is_file()]
+def is_video(names: Sequence[str]) -> bool:
+    """Whether a folder with these entries is a finished video."""
+    return "video.json" in names
 
 
-def read(folders: Sequence[Path]) -> StoredDataset:
+def read(folders: Sequence[Path], given: Given) -> StoredDataset:
     root = folders[0].parent.parent
-    models = Models(described_models(root / "models"))
+    meshes = described_models(root / "models")
+    models, _ = choose_models(classes_of(meshes), meshes, given)
     return StoredDataset(root, "imd", tuple(map(read_video, folders)), models, models)
 
 

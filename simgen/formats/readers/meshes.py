@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from simgen.assets import ycb
 from simgen.assets.model import Model, Symmetries
 from simgen.formats.readers.files import finite, names_in, read_json, reading
-from simgen.geometry import rigid
+from simgen.geometry import rigid, transform
 
 _NUMBERED = re.compile(r"obj_(\d+)\.(ply|obj)", re.IGNORECASE)
 
@@ -23,6 +24,7 @@ class MeshFile:
     name: str
     symmetries: Symmetries | None = None
     ycb_id: int | None = None
+    T_model_file: np.ndarray = field(default_factory=rigid)
 
     def __call__(self) -> Model:
         import trimesh  # here, so that opening a dataset stays quick
@@ -34,10 +36,10 @@ class MeshFile:
                 raise ValueError("it has no whole triangles")
             return Model(
                 name=self.name,
-                vertices=finite(mesh.vertices, -1, 3) * self.unit,
+                vertices=transform(self.T_model_file, finite(mesh.vertices, -1, 3) * self.unit),
                 faces=np.asarray(mesh.faces, np.int32),
-                normals=trimesh.unitize(np.array(mesh.vertex_normals)),
-                T_model_file=np.eye(4),
+                normals=trimesh.unitize(mesh.vertex_normals @ self.T_model_file[:3, :3].T),
+                T_model_file=self.T_model_file,
                 file_unit=self.unit,
                 ycb_id=self.ycb_id,
                 stated_symmetries=self.symmetries,
@@ -72,38 +74,52 @@ def numbered_meshes(folder: Path) -> dict[int, Path]:
     return {int(match[1]): folder / match[0] for match in matches}
 
 
-def bop_models(folder: Path, names: Mapping[int, str]) -> dict[int, MeshFile]:
+def bop_models(folder: Path) -> dict[int, MeshFile]:
     """The meshes of a BOP `models` folder, with the symmetries in its `models_info.json`."""
     paths, listing = numbered_meshes(folder), folder / "models_info.json"
     info = read_json(listing) if listing.exists() else {}
+    described = described_models(folder) or described_models(folder.parent / "models")
+    meshes = {}
     with reading(listing):
         entries = {int(obj_id): entry for obj_id, entry in info.items()}
-        return {
-            obj_id: MeshFile(
-                paths.get(obj_id, folder / f"obj_{obj_id:06d}.ply"),
+        for obj_id in paths.keys() | entries.keys():
+            stem, entry = f"obj_{obj_id:06d}", entries.get(obj_id)
+            named = described.get(obj_id) or _as_in_ycbv(obj_id, entry)
+            meshes[obj_id] = MeshFile(
+                paths.get(obj_id, folder / f"{stem}.ply"),
                 0.001,
-                names.get(obj_id) or entries.get(obj_id, {}).get("name", f"obj_{obj_id:06d}"),
-                bop_symmetries(entries[obj_id]) if obj_id in entries else None,
+                named.name if named else stem,
+                None if entry is None else bop_symmetries(entry),
+                named.ycb_id if named else None,
             )
-            for obj_id in paths.keys() | entries.keys()
-        }
+    return meshes
+
+
+def _as_in_ycbv(obj_id: int, entry: Mapping[str, Any] | None) -> ycb.YcbObject | None:
+    """The YCB object with this number, if the entry has its measures."""
+    if entry is None or "size_x" not in entry or not 1 <= obj_id <= len(ycb.objects()):
+        return None
+    size = finite([entry[f"size_{axis}"] for axis in "xyz"], 3) / 1000
+    known = ycb.by_id(obj_id)
+    return known if known.has_measures(size, entry["diameter"] / 1000) else None
 
 
 def described_models(folder: Path) -> dict[int, MeshFile]:
     """The meshes, in metres, that simgen lists in a folder's `models.json`."""
     listing = folder / "models.json"
-    if not listing.exists():
-        return {}
     with reading(listing):
         return {
-            entry["obj_id"]: MeshFile(
-                folder / f"obj_{entry['obj_id']:06d}.obj",
-                1.0,
-                entry["name"],
-                ycb_id=entry.get("ycb_id"),
+            entry["obj_id"]: described_mesh(
+                entry, folder / f"obj_{entry['obj_id']:06d}.obj", rigid()
             )
-            for entry in read_json(listing)
+            for entry in (read_json(listing) if listing.exists() else ())
         }
+
+
+def described_mesh(entry: Mapping[str, Any], path: Path, T_model_file: np.ndarray) -> MeshFile:
+    ycb_id = entry.get("ycb_id")
+    symmetries = ycb.by_id(ycb_id).symmetries if ycb_id else None
+    return MeshFile(path, 1.0, entry["name"], symmetries, ycb_id, T_model_file)
 
 
 def bop_symmetries(entry: Mapping[str, Any]) -> Symmetries:

@@ -65,7 +65,7 @@ class StoredFrame:
         if self.stated_intrinsics is None:
             raise SimgenError(
                 f"nothing in {self.colour_file.parent} states the camera's intrinsics. "
-                "Give them as fx, fy, cx, cy."
+                "Give them, for images of this size."
             )
         return self.stated_intrinsics
 
