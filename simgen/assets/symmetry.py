@@ -160,7 +160,7 @@ def _flip(surface: Surface, axis: np.ndarray, turns: np.ndarray, span: float) ->
 def _middle_of_fit(
     surface: Surface, flips: Callable[[np.ndarray], np.ndarray], angle: float, span: float
 ) -> float:
-    """The middle of the range round `angle` in which `flips` fit; a whole degree if that is near."""
+    """The middle of the range round `angle` in which `flips` fit, or a whole degree near it."""
     ends = []
     for side in (-1, 1):
         reach = side * surface.fine_angle / 4

@@ -54,6 +54,7 @@ def describe_video(video: Video) -> dict[str, Any]:
         "camera": video.camera,
         "frame_count": video.frame_count,
         "obj_ids": [part.obj_id for part in video.parts],
+        "textured_obj_ids": sorted({p.obj_id for p in video.parts if p.finish == "textured"}),
     }
 
 

@@ -31,9 +31,7 @@ class FrameImages:
         self._files.save("colour", path, lambda: png.encode(self.frame.colour))
 
     def save_jpeg(self, path: Path) -> None:
-        bgr = cv2.cvtColor(self.frame.colour, cv2.COLOR_RGB2BGR)
-        _, content = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
-        write_atomically(path, content.tobytes())
+        self._files.save("jpeg", path, lambda: _jpeg(self.frame.colour))
 
     def save_depth(self, path: Path, step_mm: float) -> None:
         self._save_depth("sensed", self.frame.depth, path, step_mm)
@@ -79,11 +77,23 @@ class FrameImages:
                 return crop, (slice(top, bottom), slice(left, right))
         return np.zeros((0, 0), bool), _NOWHERE
 
+    def whole_box(self, part: int) -> tuple[int, int, int, int]:
+        """The inclusive box of `whole_crop`, for a part that reaches into the image."""
+        crop, (rows, columns) = self.whole_crop(part)
+        x, y, width, height = cv2.boundingRect(crop.astype(np.uint8))
+        x, y = x + columns.start, y + rows.start
+        return x, y, x + width - 1, y + height - 1
+
     def _save_depth(self, kind: str, depth: np.ndarray, path: Path, step_mm: float) -> None:
         self._files.save((kind, step_mm), path, lambda: png.encode(depth_steps(depth, step_mm)))
 
     def _save_mask(self, crop: Callable[[int], Crop], path: Path, part: int) -> None:
         self._files.save((crop.__name__, part), path, lambda: self._masks.encode(*crop(part)))
+
+
+def _jpeg(colour: np.ndarray) -> bytes:
+    bgr = cv2.cvtColor(colour, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
 
 
 def depth_steps(depth: np.ndarray, step_mm: float) -> np.ndarray:

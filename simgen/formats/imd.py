@@ -23,7 +23,6 @@ from simgen.formats.files import (
 from simgen.formats.images import FINE_DEPTH_STEP_MM, FrameImages
 from simgen.formats.writer import Labelling, Note
 from simgen.frame import Frame, RawImage, Video
-from simgen.storage import write_atomically
 
 
 class ImdWriter:
@@ -37,15 +36,14 @@ class ImdWriter:
         return _ImdVideo(self._root, video).finish(frame_notes)
 
     def finish(self, videos: Sequence[tuple[dict[str, Any], Note]]) -> None:
-        root, used, sequences = self._root, set(), []
+        root, descriptions, sequences = self._root, [], []
         for video, davis_sequences in videos:
-            used.update(video["obj_ids"])
+            descriptions.append(video)
             sequences += davis_sequences
         described = []
-        for obj_id in sorted(used):
-            model = self._models[obj_id]
-            write_atomically(_mesh_path(root, obj_id), models.obj_in_metres(model))
-            described.append(models.describe(obj_id, model))
+        for obj_id, model in models.as_shown(descriptions, self._models):
+            models.write_obj(_mesh_path(root, obj_id), model)
+            described.append(models.describe(obj_id, model) | models.describe_symmetries(model, 1))
         write_json(root / "models" / "models.json", described)
         davis.finish(root / "davis", root / "davis_flat", sequences)
 
@@ -101,7 +99,11 @@ class _ImdVideo:
         for placed, sequence in zip(video.parts, self._sequences, strict=True):
             for shared in ("rgb", "depth"):
                 symlink(sequence / shared, self._folder / shared)
-            symlink(sequence / "mesh.obj", _mesh_path(self._root, placed.obj_id))
+            mesh = _mesh_path(self._root, placed.obj_id)
+            symlink(sequence / "mesh.obj", mesh)
+            if placed.finish == "textured" and placed.model.texture is not None:
+                for beside in (mesh.with_suffix(".mtl"), mesh.with_suffix(".png")):
+                    symlink(sequence / beside.name, beside)
             write_matrix(sequence / "cam_K.txt", video.intrinsics.matrix)
         description = {
             **describe_video(video),
