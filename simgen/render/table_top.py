@@ -43,8 +43,10 @@ class TableTop:
         grain = self._mean_grain(points, blur)
         u, v = (x + self._shift[0]) / WEAR_TILE, (y + self._shift[1]) / WEAR_TILE
         albedo = self._colour * (grain * self._wear.at(u, v, self._wear.blur(blur / WEAR_TILE)))
+        # Print has far more contrast than grain, and would alias in the gaps between taps.
+        wider = 1.4 * blur if len(taps) > 1 else blur
         for layer in (self._cover, self._board):
-            albedo = layer.over(albedo, points, blur, dr.lerp(1, grain, PICTURE_GRAIN))
+            albedo = layer.over(albedo, points, wider, dr.lerp(1, grain, PICTURE_GRAIN))
         return albedo
 
     def _mean_grain(self, points: Sequence[tuple[Lanes, Lanes]], blur: Lanes) -> Lanes:
@@ -80,7 +82,7 @@ class _Layer:
                 u, v = 0.5 + x / self._width, 0.5 - y / self._height
                 if self._repeats:
                     u, v = u - dr.floor(u), v - dr.floor(v)
-                coverage = dr.clip(0.5 + depth / (2 * blur + 1e-9), 0, 1)
+                coverage = dr.clip(0.5 + depth / (blur + 1e-9), 0, 1)
                 total += dr.lerp(below, self._levels.at(level, u, v) * grain, coverage)
             return total / len(points)
 

@@ -11,6 +11,12 @@ import bpy
 
 os.environ["INSIDE_OF_THE_INTERNAL_BLENDER_PYTHON_ENVIRONMENT"] = "1"
 
+# Only its loaders, writers and post-processing call these, yet they are most of its import time.
+_UNUSED = (
+    *("git", "h5py", "matplotlib", "matplotlib.pyplot", "png", "scipy", "scipy.ndimage"),
+    *("skimage", "sklearn", "sklearn.cluster", "trimesh"),
+)
+
 
 class _Path(list):
     """BlenderProc's import takes site-packages off `sys.path`, expecting Blender's own."""
@@ -21,8 +27,11 @@ class _Path(list):
 
 # Its set-up would pip-install into a Blender folder; our own dependencies already cover that.
 sys.modules["blenderproc.python.utility.SetupUtility"] = mock.Mock()
+sys.modules.update(dict.fromkeys(_UNUSED, mock.MagicMock()))
 with mock.patch.object(sys, "path", _Path(sys.path)):
     bproc = importlib.import_module("blenderproc")
+for _name in _UNUSED:
+    del sys.modules[_name]
 
 importlib.import_module(
     "blenderproc.python.utility.Utility"
