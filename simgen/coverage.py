@@ -25,7 +25,7 @@ def check_coverage(planner: Planner, plans: Sequence[ScenePlan]) -> list[str]:
     warnings = []
     for camera in dict.fromkeys(take.camera for take in plans[0].takes):
         name, takes = camera.profile.name, list(_takes(plans, camera))
-        spans = np.array([_depth_spans(plan, take) for plan, take in takes])
+        spans = np.concatenate([_depth_spans(plan, take) for plan, take in takes])
         near, far = camera.profile.limits
         facts = (
             f"the {name} measures from {near:.2f} to {far:.2f} m, "
@@ -119,7 +119,9 @@ def _view_advice(planner: Planner, plans: Sequence[ScenePlan], camera: RigCamera
 
 def _distances(plans: Sequence[ScenePlan], camera: RigCamera) -> tuple[float, float]:
     """The least and greatest distance of a path at which every part is well within the limits."""
-    offsets = [_depth_spans(plan, t) - t.trajectory.distance for plan, t in _takes(plans, camera)]
+    offsets = np.concatenate(
+        [_depth_spans(plan, t) - t.trajectory.distance for plan, t in _takes(plans, camera)]
+    )
     near, far = camera.profile.limits
     return near * _INSIDE - np.min(offsets), min(far / _INSIDE - np.max(offsets), MAX_DISTANCE)
 

@@ -9,13 +9,12 @@ import numpy as np
 
 from simgen.config import Config
 from simgen.frame import Video
-from simgen.geometry import convex_corners, transform
+from simgen.geometry import transform
 from simgen.motion.anchors import plan_anchors
 from simgen.motion.clearance import WorkArea, check_sight
 from simgen.motion.paths import PATHS
 from simgen.motion.shell import plan_shell
 from simgen.motion.trajectory import Trajectory, plan_trajectory
-from simgen.scene.placed import PlacedPart
 from simgen.seeds import stream
 from simgen.sensors.profile import CameraProfile, load_profile
 
@@ -53,26 +52,25 @@ def _paper_camera() -> CameraProfile:
 
 def plan_takes(config: Config, plan: "ScenePlan", cameras: Sequence[RigCamera]) -> Iterator[Take]:
     """Path after path, and within each, camera after camera."""
-    parts = plan.scene.labelled
-    hull = convex_corners(np.concatenate([_outline(part) for part in parts]))
-    distractors = (_outline(part) for part in plan.scene.parts if not part.obj_id)
-    areas = [WorkArea.around(points) for points in (hull, *distractors)]
+    distractors = (part for part in plan.scene.parts if not part.obj_id)
+    outlines = (transform(part.T_world_object, part.model.hull) for part in distractors)
+    areas = [WorkArea.around(points) for points in (plan.hull, *outlines)]
     for index, path in enumerate(config.trajectories):
         rigs: dict[float, Trajectory] = {}
         for camera in cameras:
             profile = camera.profile
             rate = profile.frame_rate if path == "ur5_trajectory" else 0
             if rate not in rigs:
-                rigs[rate] = _rig(config, plan, path, hull, areas, rate)
+                rigs[rate] = _rig(config, plan, path, areas, rate)
             trajectory = rigs[rate].mounted(camera.mount)
             eyes = np.array([*profile.eyes, profile.T_camera_sensor])
             places = (trajectory.T_world_camera[:, None] @ eyes)[..., :3, 3].reshape(-1, 3)
-            check_sight(f"the {profile.name} on {path}", places, hull, areas, plan.scene.room)
+            check_sight(f"the {profile.name} on {path}", places, plan.hull, areas, plan.scene.room)
             video = Video(
                 number=plan.number * len(config.trajectories) + index,
                 scene=plan.name,
                 layout=plan.layout,
-                parts=parts,
+                parts=plan.scene.labelled,
                 trajectory=path,
                 camera=profile.name,
                 intrinsics=profile.intrinsics,
@@ -84,20 +82,12 @@ def plan_takes(config: Config, plan: "ScenePlan", cameras: Sequence[RigCamera]) 
             yield Take(video, trajectory, camera)
 
 
-def _outline(part: PlacedPart) -> np.ndarray:
-    return transform(part.T_world_object, part.model.hull)
-
-
 def _rig(
-    config: Config,
-    plan: "ScenePlan",
-    path: str,
-    hull: np.ndarray,
-    areas: Sequence[WorkArea],
-    frame_rate: float,
+    config: Config, plan: "ScenePlan", path: str, areas: Sequence[WorkArea], frame_rate: float
 ) -> Trajectory:
     """The motion of the rig's origin. `areas` are the parts', then each distractor's."""
-    frames, distance, with_robot = config.frames, config.distance, config.robot != "none"
+    hull, frames, distance = plan.hull, config.frames, config.distance
+    with_robot = config.robot != "none"
     if path == "shell":
         streams = partial(stream, config.seed, "shell", plan.name)
         return plan_shell(config.shell, hull, areas, plan.scene.room, streams, frames, distance)
