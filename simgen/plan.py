@@ -76,9 +76,15 @@ class Planner:
 
             room_probe(Room((), 1.0, hdr=file))
 
+    def layout(self, number: int) -> str:
+        """That of `scene(number)`, without dropping anything; as are `name` and `room`."""
+        return self._place(number)[0].layout
+
     def name(self, number: int) -> str:
-        """That of `scene(number)`, without planning it."""
-        return _scene_name(number, self._place(number)[0].layout)
+        return _scene_name(number, self.layout(number))
+
+    def room(self, number: int) -> Room:
+        return self._room(number, self.config)
 
     def scene(self, number: int) -> ScenePlan:
         config = self.config
@@ -89,8 +95,7 @@ class Planner:
         exposure_ms = config.exposure_ms.draw_ratio(rng) if config.exposure_ms else None
         try:
             parts = arrange(self._stock, self._distractors, entry, occurrence, config)
-            room = self._setting.room(_reach(config), *key)
-            scene = Scene(parts, self._setting.table(*key), room)
+            scene = Scene(parts, self._setting.table(*key), self.room(number))
             hull = convex_corners(replace(scene, parts=scene.labelled).outline)
             plan = ScenePlan(number, entry.layout, scene, hull, (), exposure_ms, bias)
             return replace(plan, takes=tuple(plan_takes(config, plan, self.cameras)))
@@ -100,9 +105,12 @@ class Planner:
     def replan(self, plan: ScenePlan, cameras: Sequence[RigCamera], **changes: Any) -> ScenePlan:
         """The same parts, seen by these cameras, with some of the paths' settings changed."""
         config = self.config.model_copy(update=changes)
-        room = self._setting.room(_reach(config), plan.layout, self._place(plan.number)[1])
-        plan = replace(plan, scene=replace(plan.scene, room=room))
+        plan = replace(plan, scene=replace(plan.scene, room=self._room(plan.number, config)))
         return replace(plan, takes=tuple(plan_takes(config, plan, cameras)))
+
+    def _room(self, number: int, config: Config) -> Room:
+        entry, occurrence = self._place(number)
+        return self._setting.room(_reach(config), entry.layout, occurrence)
 
     def _place(self, number: int) -> tuple[LayoutConfig, int]:
         """A scene's layout, and how many scenes of that name come before it."""
