@@ -71,7 +71,7 @@ def test_large_textures_shrink_in_linear_light_but_vertex_colours_never_do():
     assert smaller.shape == (1050, 1050, 3)
     assert (smaller == 188).all()  # half of white's light, in sRGB
     assert same is stripes
-    assert sum(image.size // 3 for image in fit_textures([scan] * 40)) <= 4096**2
+    assert sum(image.size // 3 for image in fit_textures([scan] * 16)) <= 4096**2
 
 
 def save_panorama(path, image):

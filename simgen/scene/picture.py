@@ -17,6 +17,7 @@ DARKEST = 0.005
 
 _MOST_TEXELS = 2048**2  # in one image
 _MOST_TEXELS_A_SCENE = 4 * _MOST_TEXELS
+_SMALL_ENOUGH = 1024**2  # holds the swatches of any coarse mesh's vertex colours
 _ATLAS_TEXELS_A_FACE = 16  # with no more, neighbouring texels belong to unrelated faces
 _BEHIND_ALPHA = "white"
 
@@ -35,12 +36,13 @@ def shrink(image: np.ndarray, factor: float) -> np.ndarray:
     if factor <= 1:
         return image
     size = [max(round(side / factor), 1) for side in image.shape[1::-1]]
-    return _TO_SRGB[cv2.resize(cv2.LUT(image, _TO_LINEAR), size, interpolation=cv2.INTER_AREA)]
+    linear = cv2.resize(cv2.LUT(image, _TO_LINEAR), size, interpolation=cv2.INTER_AREA)
+    return _TO_SRGB[np.asarray(linear, np.uint16)]
 
 
 def fit_textures(textures: Sequence[Texture]) -> list[np.ndarray]:
     """The images that a scene with these textures is rendered from, halved to fit in memory."""
-    most = min(_MOST_TEXELS, _MOST_TEXELS_A_SCENE // max(len(textures), 1))
+    most = np.clip(_MOST_TEXELS_A_SCENE // max(len(textures), 1), _SMALL_ENOUGH, _MOST_TEXELS)
     images = []
     for texture in textures:
         texels, halvings = texture.image.size // 3, 0
