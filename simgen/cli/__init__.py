@@ -6,6 +6,7 @@ import typer
 
 from simgen.cli.listing import list_bundled
 from simgen.cli.render import render
+from simgen.cli.scores import evaluate
 from simgen.cli.validate import validate
 from simgen.errors import SimgenError
 
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(render)
+app.command("eval")(evaluate)
 app.command("list")(list_bundled)
 app.command()(validate)
 
