@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
-from simgen.assets.catalogue import entries
+from simgen.assets.catalogue import is_name
 from simgen.errors import SimgenError, unknown_name
 from simgen.formats.dataset import FORMATS
 from simgen.motion.paths import MAX_DISTANCE
@@ -149,7 +149,7 @@ def _located(config: Config, folder: Path) -> dict[str, Any]:
 
 def _name_or_path(folder: Path, name: str) -> str:
     """A bare word is a bundled name if it is one. An object's path may end in `:unit`."""
-    if name in ("", "parts", "ycb", *(entry.name for entry in entries()), *bundled_profiles()):
+    if is_name(name) or name in ("", *bundled_profiles()):
         return name
     path = folder.absolute() / expand_home(name)
     return str(path) if os.path.lexists(path) or set(name) & set("./:") else name

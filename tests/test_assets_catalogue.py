@@ -47,14 +47,15 @@ def test_two_files_may_not_share_a_name(tmp_path, files):
     [
         (["hex_nutt"], "Did you mean 'hex_nut'"),
         (["gone.step"], r"no file or folder .*gone\.step"),
-        (["part.stl"], "only STEP"),
-        (["."], "holds no STEP files"),
+        (["part.iges"], "export the part as STEP, STL"),
+        (["part.iges:feet"], "unknown unit 'feet'"),
+        (["."], "holds no STEP, STL"),
         ([""], "unknown object"),
         ([], "no objects"),
     ],
 )
 def test_bad_specs_are_explained(tmp_path, monkeypatch, specs, message):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "part.stl").touch()
+    (tmp_path / "part.iges").touch()
     with pytest.raises(SimgenError, match=message):
         find_objects(specs)

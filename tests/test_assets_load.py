@@ -135,8 +135,8 @@ def test_a_bad_file_is_refused_by_name_and_in_silence(tmp_path, capfd, spoil, me
 def test_missing_files_and_other_types_are_refused(tmp_path):
     with pytest.raises(SimgenError, match=r"gone\.step: No such file"):
         load_model(tmp_path / "gone.step")
-    with pytest.raises(SimgenError, match=r"part\.stl: for now only STEP"):
-        load_model(tmp_path / "part.stl")
+    with pytest.raises(SimgenError, match=r"part\.iges: export the part as STEP, STL"):
+        load_model(tmp_path / "part.iges")
 
 
 def test_the_cache_follows_content_and_changes_no_byte(tmp_path, monkeypatch):

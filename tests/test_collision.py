@@ -80,14 +80,15 @@ def test_cold_hot_and_damaged_caches_give_the_same_bytes(ring, cache, monkeypatc
     assert [piece.tobytes() for piece in convex_pieces(ring)] == cold
 
 
-def test_decomposing_is_silent_and_leaves_nothing(ring, capfd, tmp_path, monkeypatch):
+def test_decomposing_says_one_line_and_leaves_nothing(ring, capfd, caplog, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     assert outside(np.zeros((1, 3)), decompose(ring)) > 0.015
     assert capfd.readouterr() == ("", "")
+    assert ["collision shape for ring" in line for line in caplog.messages] == [True]
     assert not list(tmp_path.iterdir())
 
 
-def test_pitfall_16_a_failed_decomposition_is_reported_and_not_cached(ring, cache, monkeypatch):
+def test_a_failed_decomposition_is_reported_and_not_cached(ring, cache, monkeypatch):
     monkeypatch.setattr(collision, "SETTINGS", '{"threshold": 5}')  # which CoACD refuses
     with pytest.raises(SimgenError, match="collision shape for ring: CoACD stopped"):
         convex_pieces(ring)

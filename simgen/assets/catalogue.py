@@ -2,21 +2,22 @@
 
 import itertools
 import logging
-import re
-import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from simgen.assets.load import SUFFIXES, check_file_type, load_model
-from simgen.assets.model import Model
+from simgen.assets import bop_models, ycb
+from simgen.assets.folders import holds_meshes, safe_name, sources_at
+from simgen.assets.source import ObjectSource
+from simgen.assets.units import UNITS, check_unit
+from simgen.assets.ycb_download import cached_mesh
 from simgen.errors import SimgenError, unknown_name
 from simgen.settings_file import parse_yaml
 from simgen.storage import CAD_MODELS, expand_home
 
-ALL_PARTS = "parts"
-_OTHER_MODELS = (".stl", ".obj", ".ply", ".glb", ".gltf", ".3mf", ".iges", ".igs")
+ALL_PARTS, ALL_YCB = "parts", "ycb"
 _log = logging.getLogger("simgen")
 
 
@@ -36,27 +37,6 @@ class Entry:
         return CAD_MODELS / f"{self.number:02d}_{self.name}.step"
 
 
-@dataclass(frozen=True)
-class ObjectSource:
-    """An object that has been found but not yet read. A user's file has no family or metal."""
-
-    name: str
-    """Unique in a run, and safe as a file name."""
-    file: Path
-    family: str | None = None
-    metal: str | None = None
-    finish: str | None = None
-    obj_id: int = 0
-    """Its class in the labels: the catalogue's number, or its place among the user's files."""
-    ycb_id: int | None = None
-
-    def load(self) -> Model:
-        model = load_model(self.file)
-        return replace(
-            model, name=self.name, family=self.family, metal=self.metal, finish=self.finish
-        )
-
-
 @cache
 def entries() -> tuple[Entry, ...]:
     """The bundled parts in catalogue order. Reads no mesh."""
@@ -64,72 +44,113 @@ def entries() -> tuple[Entry, ...]:
     return tuple(Entry(**row) for row in rows)
 
 
+def is_name(spec: str) -> bool:
+    """Whether a spec names bundled or YCB objects, and so is not a path."""
+    return spec in _names()
+
+
+def split_unit(spec: str) -> tuple[str, str | None]:
+    """A spec's path, and the unit that follows it in `PATH:UNIT`."""
+    path, _, unit = spec.rpartition(":")
+    return (path, unit) if path and unit in UNITS else (spec, None)
+
+
 def find_objects(specs: Sequence[str], unit: str | None = None) -> tuple[ObjectSource, ...]:
     """The objects that `specs` name, in order. One that is named twice appears once.
 
-    A spec is `parts`, a bundled part's name, a STEP file or a folder of them. The user's files are
-    numbered from 1 or, beside bundled parts, from after the catalogue's last.
+    A spec is `parts`, `ycb`, the name of one of those, a mesh file or a folder. A path may end in
+    `:UNIT`, which overrides what its files state; `unit` is for files that state none. Nothing is
+    downloaded and no mesh is read.
     """
-    found: dict[str, ObjectSource] = {}
+    check_unit(unit)
+    found: dict[Path, ObjectSource] = {}
     for spec in specs:
         for source in _sources(spec):
-            # Some file systems ignore case.
-            other = found.setdefault(source.name.lower(), source)
-            if other.file.resolve() != source.file.resolve():
-                raise SimgenError(
-                    f"{other.file} and {source.file} would both be called {source.name!r}. "
-                    "Rename one of them."
-                )
+            file = source.file.resolve()
+            first = found.get(file, source)
+            override = source.unit_override or first.unit_override
+            found[file] = replace(first, unit=unit, unit_override=override)
     if not found:
-        raise SimgenError(f"no objects were given. Name a STEP file, a folder or {ALL_PARTS!r}.")
-    numbers = itertools.count(len(entries()) + 1 if any(s.obj_id for s in found.values()) else 1)
-    return tuple(replace(s, obj_id=s.obj_id or next(numbers)) for s in found.values())
+        raise SimgenError(f"no objects were given. Name a mesh file, a folder or {ALL_PARTS!r}.")
+    return _numbered(_distinctly_named(list(found.values())))
 
 
 def check_objects(sources: Sequence[ObjectSource]) -> None:
-    """Read every object once, so that a bad file or unit stops a run before it starts."""
+    """Fetch and read every object, so that a bad file or unit stops a run before it starts."""
     for source in sources:
         source.load()
 
 
+def _names() -> list[str]:
+    return [ALL_PARTS, ALL_YCB, *(e.name for e in entries()), *(y.name for y in ycb.objects())]
+
+
 def _sources(spec: str) -> list[ObjectSource]:
-    bundled = [
+    if is_name(spec):
+        if holds_meshes(Path(spec)):
+            _log.warning(f"Warning: using simgen's own {spec!r}. For your folder, write ./{spec}")
+        return _named_sources(spec)
+    written, override = split_unit(spec)
+    path = expand_home(written)
+    if written and path.exists():
+        return [replace(source, unit_override=override) for source in sources_at(path)]
+    before, _, after = spec.rpartition(":")
+    if before and expand_home(before).exists():
+        raise SimgenError(f"in {spec}: {unknown_name('unit', after, UNITS)}")
+    if path.suffix or "/" in spec:
+        raise SimgenError(f"there is no file or folder {path.absolute()}. Check the path.")
+    raise SimgenError(f"{unknown_name('object', spec, _names())}; or give a mesh file or a folder.")
+
+
+def _named_sources(spec: str) -> list[ObjectSource]:
+    return [
         ObjectSource(entry.name, entry.file, entry.family, entry.metal, entry.finish, entry.number)
         for entry in entries()
         if spec in (ALL_PARTS, entry.name)
+    ] + [
+        ObjectSource(known.name, cached_mesh(known.name), ycb_id=known.ycb_id, known_unit="m")
+        for known in ycb.objects()
+        if spec in (ALL_YCB, known.name)
     ]
-    if bundled and Path(spec).is_dir() and any(map(_is_model, Path(spec).iterdir())):
-        _log.warning(f"Warning: using the bundled {spec!r}. For your folder, write ./{spec}")
-    return bundled or [ObjectSource(_safe_name(file), file.absolute()) for file in _files(spec)]
 
 
-def _files(spec: str) -> list[Path]:
-    path = expand_home(spec)
-    if spec and path.is_dir():
-        files = [file for file in sorted(path.iterdir()) if _is_model(file)]
-        if not files:
+def _distinctly_named(sources: list[ObjectSource]) -> list[ObjectSource]:
+    counts = Counter(source.name for source in sources)
+    named: dict[str, ObjectSource] = {}
+    for source in sources:
+        # Every BOP dataset calls its objects the same.
+        if counts[source.name] > 1 and source.bop_id and not source.ycb_id:
+            folder = source.file.resolve().parent
+            source = replace(source, name=safe_name([folder.parent.name, folder.name, source.name]))
+        # Some file systems ignore case.
+        other = named.setdefault(source.name.lower(), source)
+        if other is not source:
             raise SimgenError(
-                f"the folder {path} holds no STEP files ({', '.join(SUFFIXES)}), "
-                "and for now only STEP is read."
+                f"{other.file} and {source.file} would both be called {source.name!r}. "
+                "Rename one of them, or leave one out."
             )
-        if skipped := [f.name for f in sorted(path.iterdir()) if f.suffix.lower() in _OTHER_MODELS]:
-            _log.warning(f"Warning: only STEP is read, so {path} loses {', '.join(skipped)}")
-        return files
-    if path.is_file():
-        check_file_type(path)
-        return [path]
-    if path.suffix or "/" in spec:
-        raise SimgenError(f"there is no file or folder {path.absolute()}. Check the path.")
-    names = [ALL_PARTS, *(entry.name for entry in entries())]
-    raise SimgenError(f"{unknown_name('object', spec, names)}; or give a STEP file or a folder.")
+    return list(named.values())
 
 
-def _is_model(file: Path) -> bool:
-    # macOS leaves a hidden `._name.step` beside each file that it copies.
-    return file.suffix.lower() in SUFFIXES and not file.name.startswith(".") and not file.is_dir()
+def _numbered(sources: list[ObjectSource]) -> tuple[ObjectSource, ...]:
+    """Each set keeps its own numbers, raised by the highest that the sets before it could have.
 
+    The sets go in this order: bundled parts, YCB, each BOP folder, and all other files.
+    """
+    ycb_start = len(entries()) if any(source.obj_id for source in sources) else 0
+    taken = ycb_start + (len(ycb.objects()) if any(source.ycb_id for source in sources) else 0)
+    bop_starts: dict[Path, int] = {}
+    for source in sources:
+        if source.bop_id and not source.ycb_id and source.file.parent not in bop_starts:
+            bop_starts[source.file.parent] = taken
+            taken += max(bop_models.ycb_ids(source.file.parent))
+    others = itertools.count(taken + 1)
 
-def _safe_name(file: Path) -> str:
-    """The file's stem, with all but letters, digits and hyphens turned into underscores."""
-    stem = unicodedata.normalize("NFC", file.stem)
-    return re.sub(r"[^\w-]+", "_", stem).strip("_-") or "object"
+    def number(source: ObjectSource) -> int:
+        if source.ycb_id:
+            return ycb_start + source.ycb_id
+        if source.bop_id:
+            return bop_starts[source.file.parent] + source.bop_id
+        return source.obj_id or next(others)
+
+    return tuple(replace(source, obj_id=number(source)) for source in sources)

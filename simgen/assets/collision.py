@@ -6,18 +6,22 @@
 import hashlib
 import io
 import json
+import logging
 import os
 import subprocess
-import sys
 import tempfile
 import zipfile
 from pathlib import Path
 
+import fast_simplification
 import numpy as np
 import trimesh
+from filelock import FileLock
 from scipy.spatial import ConvexHull, QhullError
 
+from simgen.assets import repair
 from simgen.assets.model import Model
+from simgen.child import python_command
 from simgen.errors import SimgenError
 from simgen.storage import CAD_MODELS, cache_dir, write_atomically
 
@@ -41,16 +45,25 @@ SETTINGS = json.dumps(
 TIME_LIMIT_S = 600
 # Two meshes are one shape if their signatures agree to this share of their size.
 SAME_SHAPE = 1e-3
+# A mesh with more triangles than the first is decimated to the second before it is cut.
+FINE_FACES, COARSE_FACES = 12_000, 3_000
+# A scanned box or can is one piece: it fills this share of its hull, and no dent in it is deeper
+# than this share of the hull's volume over its area, which a hole through a plate always is.
+NEARLY_FULL, SHALLOW_DENT = 0.9, 0.4
+
+_log = logging.getLogger("simgen")
 
 
 def convex_pieces(model: Model) -> Pieces:
     """The shipped or cached pieces of this shape; failing those, new ones, which are cached."""
     key = hashlib.sha256((model.digest + SETTINGS).encode()).hexdigest()
     cached = cache_dir("collision") / f"{key}.npz"
-    if pieces := shipped_pieces(model) or _read(cached, model):
+    if pieces := shipped_pieces(model) or _read(cached):
         return pieces
-    pieces = decompose(model)
-    _write(cached, model, pieces)
+    # Workers that need the same shape wait for the first, and do not each make it.
+    with FileLock(cache_dir("locks") / f"{key}.lock"):
+        if not (pieces := _read(cached)):
+            _write(cached, model, pieces := decompose(model))
     return pieces
 
 
@@ -61,10 +74,12 @@ def shipped_pieces(model: Model) -> Pieces | None:
 
 def decompose(model: Model) -> Pieces:
     """Cut a mesh into convex pieces, held as float32 so that storing them changes nothing."""
-    hull = solid_hull(model)
+    solid_hull(model)
     mesh = patched_mesh(model)
-    convex = mesh.is_volume and np.isclose(mesh.volume, hull.volume, rtol=1e-3, atol=0)
-    pieces = [model.hull] if convex else _run_coacd(model, mesh)
+    if len(mesh.faces) > FINE_FACES:
+        mesh = _decimated(mesh)
+    hull = ConvexHull(mesh.vertices)
+    pieces = [hull.points[hull.vertices]] if _is_convex(mesh, hull) else _run_coacd(model, mesh)
     if not pieces or not all(np.isfinite(piece).all() for piece in pieces):
         raise _failure(model, "CoACD gave no usable pieces")
     return tuple(piece.astype(np.float32) for piece in pieces)
@@ -72,27 +87,44 @@ def decompose(model: Model) -> Pieces:
 
 def patched_mesh(model: Model) -> trimesh.Trimesh:
     """The model welded, with any holes in its surface covered, so that it has an inside."""
-    mesh = trimesh.Trimesh(model.vertices, model.faces)
-    trimesh.repair.fill_holes(mesh, use_fan=True)
-    return mesh
+    vertices, faces = repair.weld(model.vertices[model.faces])
+    return trimesh.Trimesh(*repair.covered(vertices, faces), process=False)
 
 
 def solid_hull(model: Model) -> ConvexHull:
     """The model's convex hull. A sheet with no thickness has none, and is refused."""
     try:
-        return ConvexHull(model.vertices)
+        return model.convex_hull
     except QhullError:
         raise _failure(model, "it is flat") from None
 
 
+def _decimated(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
+    size = mesh.extents.max()  # its thresholds are absolute
+    points, faces = fast_simplification.simplify(
+        np.asarray(mesh.vertices) / size, np.asarray(mesh.faces), target_count=COARSE_FACES
+    )
+    return trimesh.Trimesh(points * size, faces)
+
+
+def _is_convex(mesh: trimesh.Trimesh, hull: ConvexHull) -> bool:
+    if mesh.volume < NEARLY_FULL * hull.volume:
+        return False
+    blocks = np.array_split(mesh.triangles_center, len(mesh.faces) // 500 + 1)
+    heights = (block @ hull.equations[:, :3].T + hull.equations[:, 3] for block in blocks)
+    dent = -min(height.max(axis=1).min() for height in heights)
+    return bool(dent < SHALLOW_DENT * hull.volume / hull.area)
+
+
 def _run_coacd(model: Model, mesh: trimesh.Trimesh) -> list[np.ndarray]:
+    _log.warning(f"Making a collision shape for {model.name}, once; this can take a minute")
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder, "mesh.npz"), Path(folder, "pieces.npz")
         np.savez(source, vertices=mesh.vertices, faces=mesh.faces)
         script = Path(__file__).with_name("coacd_process.py")
         try:
             subprocess.run(
-                [sys.executable, "-P", script, source, result, SETTINGS],
+                python_command(script, source, result, SETTINGS),
                 env=os.environ | {"OMP_NUM_THREADS": "1"},
                 capture_output=True,
                 text=True,
@@ -142,17 +174,19 @@ def _write(path: Path, model: Model, pieces: Pieces) -> None:
     write_atomically(path, content.getvalue())
 
 
-def _read(path: Path, model: Model) -> Pieces | None:
-    """None if the file is missing, damaged, or made for another shape or other settings."""
+def _read(path: Path, shape: Model | None = None) -> Pieces | None:
+    """None if the file is missing, damaged, or made for other settings or another `shape`."""
     try:
         with path.open("rb") as file:
             stored = dict(np.load(file))
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None
-    signature = _signature(model)
-    same = np.allclose(stored["signature"], signature, rtol=0, atol=SAME_SHAPE * signature[0])
-    if not same or stored["settings"] != SETTINGS:
+    if stored["settings"] != SETTINGS:
         return None
+    if shape is not None:
+        signature = _signature(shape)
+        if not np.allclose(stored["signature"], signature, rtol=0, atol=SAME_SHAPE * signature[0]):
+            return None
     return tuple(np.split(stored["points"], stored["ends"][:-1]))
 
 

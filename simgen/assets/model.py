@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import ConvexHull
-from scipy.spatial.distance import cdist
+from scipy.spatial import ConvexHull, KDTree
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +57,40 @@ class Model:
     """Published with the model. They take the place of any found from the mesh."""
 
     @cached_property
+    def convex_hull(self) -> ConvexHull:
+        return ConvexHull(self.vertices)
+
+    @cached_property
     def hull(self) -> np.ndarray:
         """(N, 3) vertices of the convex hull."""
-        return self.vertices[ConvexHull(self.vertices).vertices]
+        return self.vertices[self.convex_hull.vertices]
 
     @cached_property
     def diameter(self) -> float:
         """The largest distance between two vertices."""
-        blocks = np.array_split(self.hull, len(self.hull) // 1000 + 1)
-        return max(float(cdist(block, self.hull).max()) for block in blocks)
+        points = self.hull
+        start = points[np.linalg.norm(points, axis=1).argmax()]
+        least = np.linalg.norm(points - start, axis=1).max()
+        # Lifted like this, the point farthest from p is the one nearest to (-p, 0), which a tree
+        # finds without trying every pair. Their distance squared is top + 2|p|² - |p - q|².
+        squares = (points**2).sum(axis=1)
+        top = 2 * squares.max()
+        tree = KDTree(np.column_stack([points, np.sqrt(top - 2 * squares)]))
+        bound = np.sqrt(2 * top * (1 + 1e-9) - least**2)
+        _, far = tree.query(np.column_stack([-points, 0 * squares]), distance_upper_bound=bound)
+        found = far < len(points)
+        return float(np.linalg.norm(points[found] - points[far[found]], axis=1).max())
 
     @cached_property
     def digest(self) -> str:
         """Names this exact mesh, for caches and manifests."""
         return hashlib.sha256(self.vertices.tobytes() + self.faces.tobytes()).hexdigest()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Names the mesh together with its texture and stated symmetries."""
+        arrays = [self.texture.image, self.texture.corner_uv] if self.texture else []
+        if stated := self.stated_symmetries:
+            arrays += [*stated.discrete, *map(np.array, stated.continuous)]
+        parts = [self.digest.encode(), *(array.tobytes() for array in arrays)]
+        return hashlib.sha256(b"".join(parts)).hexdigest()

@@ -30,7 +30,7 @@ def corner_normals(mesh: trimesh.Trimesh) -> np.ndarray:
 def _facets(mesh: trimesh.Trimesh, smooth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each triangle, the normal of its coplanar patch and whether that is a flat face."""
     coplanar = mesh.face_adjacency_angles < COPLANAR_ANGLE
-    facets = _components(mesh.face_adjacency[coplanar], len(mesh.faces))
+    facets = components(mesh.face_adjacency[coplanar], len(mesh.faces))
     areas = np.bincount(facets, mesh.area_faces)
     pairs = facets[mesh.face_adjacency[smooth]]
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
@@ -47,10 +47,11 @@ def _fans(mesh: trimesh.Trimesh, smooth: np.ndarray) -> np.ndarray:
         3 * pairs + (mesh.faces[pairs] == end[:, None, None]).argmax(axis=2)
         for end in mesh.face_adjacency_edges[smooth].T
     ]
-    return _components(np.concatenate(links), mesh.faces.size)
+    return components(np.concatenate(links), mesh.faces.size)
 
 
-def _components(links: np.ndarray, count: int) -> np.ndarray:
+def components(links: np.ndarray, count: int) -> np.ndarray:
+    """Labels for `count` items, which (N, 2) links join."""
     graph = coo_array((np.ones(len(links)), tuple(links.T)), shape=(count, count))
     return connected_components(graph, directed=False)[1]
 
