@@ -4,6 +4,10 @@ from simgen.config import Config, load_config, presets
 from simgen.errors import SimgenError
 
 TEXT = "# Größe\nseed: 10\nframes: 7\ndistance: 3e-1\ntable:\n  albedo: 0.3\n"
+ALIAS_BOMB = "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
+MERGE_BOMB = "a0: &a0 {k: 1}\n" + "".join(
+    f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(60)
+)
 
 
 def saved(tmp_path, text, encoding="utf-8"):
@@ -29,7 +33,13 @@ def test_the_demo_shows_every_key_at_its_default():
 )
 def test_a_file_as_people_save_it(tmp_path, text, encoding):
     config = load_config(saved(tmp_path, text, encoding))
-    assert (config.seed, config.frames, config.distance, config.table.albedo) == (10, 7, 0.3, 0.3)
+    assert (config.seed, config.frames, config.distance, *config.table.albedo) == (
+        10,
+        7,
+        0.3,
+        0.3,
+        0.3,
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,6 +63,26 @@ def test_a_file_as_people_save_it(tmp_path, text, encoding):
         ("table: {width: 0.3}", "work_radius of 0.25 m does not fit"),
         ("seed: 1\nseed: 2", "duplicate key"),
         ("seed: [1", "not valid YAML"),
+        ("table:\n\talbedo: 0.3", "line 2: there is a tab"),
+        ("exclude: [*nut]", "quotes round a pattern"),
+        ("seed: 1\0", "not plain text"),
+        ("seed: &a [*a]", "Use fewer aliases"),
+        pytest.param(ALIAS_BOMB, "Use fewer aliases", id="aliases of aliases"),
+        pytest.param(MERGE_BOMB, "Use fewer aliases", id="merges of merges"),
+        pytest.param("seed: " + "[" * 1200, "nested too deeply", id="deep"),
+        pytest.param("#" * 500_001, "limit of 500 kB", id="large"),
+        ("table: {albedo: [0.5, 0.1]}", r"table.albedo: .* as in \[0.1, 0.5\]"),
+        ("table: {albedo: [0.1, 0.2, 0.3]}", r"a number or \[low, high\]"),
+        ("table: {albedo: [0.1, .inf]}", r"a number or \[low, high\]"),
+        ("room: {illuminance_lux: [0, 5]}", "between 0.01 and 200000"),
+        ("layouts: {layout: random, parts: 2.5}", "whole numbers"),
+        ("layouts: {layout: random, parts: 2001}", "between 1 and 2000"),
+        ("layouts: {layout: random, parts: [3, 8], mean_parts: 9}", "mean_parts must lie"),
+        ("layouts: fixed", "takes poses"),
+        ("materials: {a: {metl: brass}}", "Did you mean 'materials.a.metal'"),
+        ("materials: {a: {finish: [ground, polishd]}}", "Did you mean 'polished'"),
+        ("materials: [brass]", "materials should hold lines"),
+        ("frames: 100001", "less than or equal to 100000"),
         ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
         ("", "should hold lines of `key: value`"),
     ],
@@ -72,7 +102,7 @@ def test_an_unknown_preset_or_a_missing_file():
 def test_options_replace_keys_and_leave_the_rest_of_a_section(tmp_path):
     config = load_config(saved(tmp_path, TEXT), {"seed": 0, "table.length": 3, "formats": "bop"})
     assert (config.seed, config.frames, config.formats) == (0, 7, ("bop",))
-    assert (config.table.length, config.table.albedo) == (3, 0.3)
+    assert (config.table.length, config.table.albedo) == (3, (0.3, 0.3))
 
 
 def test_a_layout_chosen_by_name_keeps_the_preset_s_counts():
@@ -111,5 +141,22 @@ def test_a_section_and_a_camera_file_given_as_options_keep_what_the_file_says(
     monkeypatch.chdir(tmp_path)
     path = saved(tmp_path, TEXT + "cameras: [d405, {camera: my.yaml, mount: [0.1, 0, 0]}]")
     config = load_config(path, {"table": {"length": 3}, "cameras": ["my.yaml"]})
-    assert (config.table.length, config.table.albedo) == (3, 0.3)
+    assert (config.table.length, config.table.albedo) == (3, (0.3, 0.3))
     assert [camera.mount for camera in config.cameras] == [(0.1, 0, 0)]
+
+
+def test_an_option_reaches_into_lists_and_materials_and_its_paths_start_here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = {"layouts.parts": [2, 3], "materials.a*.metal": "brass", "room.hdr": "skies"}
+    config = load_config("train", options | {"objects": "mine/"})
+    assert [entry.parts for entry in config.layouts] == [(2, 3), (2, 3)]
+    assert config.materials["a*"].metal == ("brass",)
+    assert (*config.objects, *config.room.hdr) == (str(tmp_path / "mine"), str(tmp_path / "skies"))
+    with pytest.raises(SimgenError, match=r"cannot set seed\.low"):
+        load_config("demo", {"seed.low": 1})
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_a_config_survives_being_written_as_json(preset):
+    config = load_config(preset)
+    assert Config.model_validate_json(config.model_dump_json()) == config

@@ -5,18 +5,17 @@ import re
 import numpy as np
 import pytest
 
-from simgen.assets.catalogue import find_objects
 from simgen.config import load_config
 from simgen.coverage import check_coverage
 from simgen.errors import SimgenError
-from simgen.plan import plan_cameras, plan_scenes
+from simgen.plan import Planner
 from simgen.sensors.profile import bundled_profiles
 from simgen.settings_file import parse_yaml
 
 
 def plan(**settings):
-    config = load_config("demo", {"layouts": "random", "frames": 8, **settings})
-    return config, list(plan_scenes(config, find_objects(config.objects), plan_cameras(config)))
+    planner = Planner(load_config("demo", {"layouts": "random", "frames": 8, **settings}))
+    return planner, [planner.scene(0)]
 
 
 def advice(message):
@@ -45,8 +44,8 @@ def refusal(**settings):
 def test_the_distance_that_a_refusal_names_works(settings, robot):
     changes = advice(refusal(**settings))
     assert changes.get("robot") == robot
-    config, (only,) = plan(**settings | changes)
-    assert check_coverage(config, [only]) == []
+    planner, (only,) = plan(**settings | changes)
+    assert check_coverage(planner, [only]) == []
     for take in only.takes:
         T = np.linalg.inv(take.trajectory.T_world_camera)
         z = T[:, 2, :3] @ only.scene.outline.T + T[:, 2, 3:]

@@ -60,7 +60,7 @@ def test_the_measure_sees_floating_and_sinking(height, gap_mm, overlap_mm):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_pitfall_15_the_clutter_is_whole_dense_and_exact(parts, seed):
+def test_the_clutter_is_whole_dense_and_exact(parts, seed):
     poses = dropped(parts, seed, crowded=True)
     found = measure(parts, poses)
     assert len(poses) == 45
@@ -121,7 +121,7 @@ def test_a_block_lands_on_any_face_but_mostly_on_its_largest():
     assert counts.min() > 0 and counts.argmax() == 2
 
 
-def test_pitfall_8_an_origin_outside_the_part_does_not_shift_it():
+def test_an_origin_outside_the_part_does_not_shift_it():
     (centred,) = (source.load() for source in find_objects(["gusset_bracket"]))
     bracket = replace(centred, vertices=centred.vertices + np.array([0.13, 0.05, -0.02]))
     for seed in range(5):
@@ -131,7 +131,7 @@ def test_pitfall_8_an_origin_outside_the_part_does_not_shift_it():
         assert np.hypot(*points[:, :2].T).max() < 0.58 * bracket.diameter
 
 
-def test_pitfall_14_a_thin_washer_lies_flat_on_the_table():
+def test_a_thin_washer_lies_flat_on_the_table():
     washer = model_from_mesh("washer", trimesh.creation.annulus(0.005, 0.01, 0.001))
     for seed in range(50):
         (T,) = dropped([washer], seed)
@@ -139,20 +139,20 @@ def test_pitfall_14_a_thin_washer_lies_flat_on_the_table():
         assert abs(T[2, 2]) > np.cos(np.radians(1))
 
 
-def test_pitfall_15_a_small_table_is_refused_at_once(parts):
+def test_a_small_table_is_refused_at_once(parts):
     with pytest.raises(SimgenError, match=r"45 parts do not fit within 0\.1 m.*radius of about"):
         dropped(parts, 0, crowded=True, work_radius=0.1)
     with pytest.raises(SimgenError, match=r"is 0\.132 m across"):
         dropped(parts, 0, crowded=True, work_radius=0.06)
 
 
-def test_pitfall_15_tries_are_bounded_and_leave_no_client():
+def test_tries_are_bounded_and_leave_no_client():
     with pytest.raises(SimgenError, match="last of 3 starts, box found no place in 30 tries"):
         dropped([box(0.06, 0.06, 0.005)] * 2, 0, crowded=True, work_radius=0.044)
     assert not any(pybullet.isConnected(client) for client in range(4))
 
 
-def test_pitfall_16_a_ball_falls_through_a_ring():
+def test_a_ball_falls_through_a_ring():
     ring = make_body(model_from_mesh("ring", trimesh.creation.annulus(0.02, 0.03, 0.01)), 7850)
     ball = make_body(model_from_mesh("ball", trimesh.creation.icosphere(2, 0.005)), 7850)
     with open_world() as world:

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from scenes import box, cylinder, from_above, place, scene_of
 from simgen.geometry import Intrinsics, invert, look_at, transform
 from simgen.render.labels import Labeller
+from simgen.scene.drop import drop
 from simgen.scene.room import FLOOR
 
 CAMERA = Intrinsics(640, 480, 600, 600, 319.5, 239.5)
@@ -86,3 +89,34 @@ def test_the_pose_is_the_inverse_camera_pose_times_the_object_pose():
     assert invert(labelled.T_camera_object) @ np.linalg.solve(pose, part.T_world_object) == (
         pytest.approx(np.eye(4))
     )
+
+
+def test_a_wide_view_of_a_plate_before_a_wall_has_two_depths():
+    wide = Intrinsics(1280, 720, 674.4, 649.5, 639.5, 359.5)  # 87° × 58°
+    labels = label(place(box(0.1, 0.1, 1e-6), (0, 0, 0.1)), camera=wide)
+    assert labels.instances.any() and not labels.instances[0].any()
+    assert labels.depth == pytest.approx(np.where(labels.instances == 1, 0.3, 0.4), abs=2e-6)
+
+
+def test_a_distractor_hides_a_part_and_has_depth_but_no_label():
+    plate = box(0.04, 0.04, 0.001)
+    cover = replace(place(plate, (0.02, 0, 0.0015)), obj_id=0)
+    labels = label(place(plate, (0, 0, 0.0005)), cover)
+    (part,) = labels.objects
+    assert part.visibility == pytest.approx(0.5, abs=0.02)
+    assert labels.instances.max() == 1 and not labels.instances[:, 320:].any()
+    assert labels.depth[240, 330] == pytest.approx(0.398, abs=1e-6)
+
+
+def test_a_dropped_part_whose_origin_is_far_outside_it_is_seen_where_its_pose_says():
+    centred = box(0.06, 0.03, 0.01)
+    offset = np.array([0.13, 0.05, -0.02])
+    model = replace(centred, vertices=centred.vertices + offset)
+    (T,) = drop([model], [7850], np.random.default_rng(0), crowded=False, work_radius=0.25)
+    labels = label(place(model, T[:3, 3], T[:3, :3]), pose=look_at((0.2, 0.1, 0.25), (0, 0, 0)))
+    rows, columns = np.nonzero(labels.instances)
+    rays = np.column_stack([(columns - 319.5) / 600, (rows - 239.5) / 600, np.ones(len(rows))])
+    points = rays * labels.depth[rows, columns, None]
+    in_box = transform(invert(labels.objects[0].T_camera_object), points) - offset
+    assert len(points) > 1000
+    assert np.abs((np.abs(in_box) - (0.03, 0.015, 0.005)).max(axis=1)).max() < 2e-4

@@ -1,5 +1,4 @@
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,14 +7,13 @@ from reference_caster import depth_of
 from simgen.assets.catalogue import find_objects
 from simgen.config import load_config
 from simgen.errors import SimgenError
-from simgen.plan import plan_cameras, plan_room, plan_scenes
-from simgen.scene.layouts import Stock
+from simgen.plan import Planner
 from simgen.scene.room import box_mesh
 
 
 def plan(preset="demo", **settings):
-    config = load_config(preset, settings)
-    return list(plan_scenes(config, find_objects(config.objects), plan_cameras(config)))
+    planner = Planner(load_config(preset, settings))
+    return [planner.scene(number) for number in range(planner.scene_count)]
 
 
 def poses(plans):
@@ -56,10 +54,12 @@ def test_one_metal_and_finish_for_all():
     assert {(p.metal, p.finish) for p in only.scene.parts} == {("copper", "polished")}
 
 
-def test_objects_without_families_are_grouped_by_proportions():
+def test_objects_without_families_are_grouped_by_proportions(tmp_path):
     names = ["drive_shaft", "splined_shaft", "spur_gear", "weld_neck_flange"]
-    stock = Stock([replace(source, family=None) for source in find_objects(names)], seed=0)
-    groups = {tuple(p.model.name for p in stock.arrange("similar", i, 2, 0.25)) for i in range(4)}
+    for source in find_objects(names):
+        (tmp_path / f"{source.name}.step").write_bytes(source.file.read_bytes())
+    plans = plan(objects=tmp_path, layouts={"layout": "similar", "parts": 2, "scenes": 4})
+    groups = {tuple(p.model.name for p in each.scene.parts) for each in plans}
     assert groups == {tuple(names[:2]), tuple(names[2:])}
 
 
@@ -102,7 +102,9 @@ def test_the_room_never_hides_the_parts(distance):
 
 
 def test_the_room_grows_only_for_a_far_camera():
-    usual, near, far = (plan_room(load_config("demo", {"distance": d})) for d in (None, 1.5, 3))
+    usual, near, far = (
+        Planner(load_config("demo", {"distance": d})).room(0) for d in (None, 1.5, 3)
+    )
     assert usual == near != far
 
 
@@ -133,8 +135,7 @@ def test_objects_that_are_passed_over_or_lacking_are_announced(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     (folder := tmp_path / "parts").mkdir()
     (folder / "mine.step").write_bytes(find_objects(["pinion"])[0].file.read_bytes())
-    (folder / "other.STL").touch()
     find_objects(["parts", "./parts"])
     plan(objects=["hex_nut", "pinion"], layouts={"layout": "random", "parts": 10})
-    for message in ("write ./parts", "loses other.STL", "2 parts to hand, not 10"):
+    for message in ("write ./parts", "2 parts to hand, not 10"):
         assert message in caplog.text

@@ -36,14 +36,16 @@ class Stock:
                 self.warn(f"exclude: no object is called {pattern!r}. Did you mean {near[0]!r}?")
         for pattern in config.materials:
             _require_match("materials", pattern, found)
-        for pose in (pose for entry in config.layouts for pose in entry.poses):
-            self.named(pose.object)
+        for name in dict.fromkeys(pose.object for entry in config.layouts for pose in entry.poses):
+            self.named(name)
 
     def named(self, name: str) -> ObjectSource:
-        for source in self.sources:
-            if name.lower() in _spellings(source):
-                return source
-        raise _unknown("poses", name, self.sources)
+        """The object of this name, or the only one whose file has it."""
+        found = [source for source in self.sources if source.name.lower() == name.lower()]
+        found = found or [source for source in self.sources if name.lower() in _spellings(source)]
+        if len(found) != 1:
+            raise _unknown("poses", name, found or self.sources)
+        return found[0]
 
     def material(self, source: ObjectSource, *scene: str | int) -> tuple[str, str]:
         """An object's metal and finish in one scene. Without a choice, it is the same in all."""
