@@ -14,7 +14,7 @@ from simgen.formats import models
 from simgen.storage import cache_dir, write_atomically
 
 # Part of the cache's key: raise it when a change here can change a result.
-_METHOD = b"1"
+_METHOD = b"2"
 # The surface's area in squares of the grid that picks the vertices.
 _CELLS = 6000
 
@@ -69,4 +69,5 @@ def _halve(
         middle = (a + b) / 2
         corners = np.concatenate([np.stack([a, middle, c], 1), np.stack([middle, b, c], 1)])
     points = np.concatenate(done).reshape(-1, 3)
-    return points, np.arange(len(points)).reshape(-1, 3)
+    # The old vertices stay, since the tip of a fine wire may have lost its triangles.
+    return np.concatenate([points, vertices]), np.arange(len(points)).reshape(-1, 3)

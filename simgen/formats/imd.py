@@ -13,6 +13,7 @@ from simgen.formats import davis, models
 from simgen.formats.files import (
     describe_video,
     folder_name,
+    hardlink,
     symlink,
     to_json,
     video_name,
@@ -43,6 +44,8 @@ class ImdWriter:
         described = []
         for obj_id, model in models.as_shown(descriptions, self._models):
             models.write_obj(_mesh_path(root, obj_id), model)
+            if model.texture is not None:
+                _share_texture(root, descriptions, obj_id, model.name)
             described.append(models.describe(obj_id, model) | models.describe_symmetries(model, 1))
         write_json(root / "models" / "models.json", described)
         davis.finish(root / "davis", root / "davis_flat", sequences)
@@ -53,7 +56,7 @@ class _ImdVideo:
         self._root, self._video, self._name = root, video, video_name(video)
         self._folder = root / "videos" / self._name
         self._sequences = [
-            root / "ycbineoat" / f"{self._name}_{part:03d}_{folder_name(placed.model.name)[:40]}"
+            _sequence_path(root, self._name, part, placed.model.name)
             for part, placed in enumerate(video.parts)
         ]
 
@@ -99,11 +102,7 @@ class _ImdVideo:
         for placed, sequence in zip(video.parts, self._sequences, strict=True):
             for shared in ("rgb", "depth"):
                 symlink(sequence / shared, self._folder / shared)
-            mesh = _mesh_path(self._root, placed.obj_id)
-            symlink(sequence / "mesh.obj", mesh)
-            if placed.finish == "textured" and placed.model.texture is not None:
-                for beside in (mesh.with_suffix(".mtl"), mesh.with_suffix(".png")):
-                    symlink(sequence / beside.name, beside)
+            symlink(sequence / "mesh.obj", _mesh_path(self._root, placed.obj_id))
             write_matrix(sequence / "cam_K.txt", video.intrinsics.matrix)
         description = {
             **describe_video(video),
@@ -130,6 +129,19 @@ class _ImdVideo:
             "davis_sequence": davis_sequence,
             "davis_index": davis_index,
         }
+
+
+def _sequence_path(root: Path, video: str, part: int, model: str) -> Path:
+    return root / "ycbineoat" / f"{video}_{part:03d}_{folder_name(model)[:40]}"
+
+
+def _share_texture(root: Path, videos: Sequence[dict[str, Any]], obj_id: int, name: str) -> None:
+    """Put a model's material beside each `mesh.obj`. trimesh follows no symbolic link to one."""
+    files = [_mesh_path(root, obj_id).with_suffix(suffix) for suffix in (".mtl", ".png")]
+    for video in videos:
+        for part in np.flatnonzero(np.equal(video["obj_ids"], obj_id)):
+            for file in files:
+                hardlink(_sequence_path(root, video["name"], int(part), name) / file.name, file)
 
 
 def _mesh_path(root: Path, obj_id: int) -> Path:
