@@ -41,7 +41,7 @@ def test_the_page_is_one_file_and_names_stay_text(tmp_path, open_page):
 
 def test_labels_in_plots_stay_text():
     texts = {text.strip() for text in ElementTree.fromstring(to_svg(figure())).itertext()}
-    assert {f"{NAME}: mean 2", NAME[28:38].strip(), "100"} <= texts
+    assert {f"{NAME}: mean 2.00", NAME[28:38].strip(), "100"} <= texts
 
 
 def test_the_same_report_gives_the_same_page():

@@ -93,6 +93,7 @@ def place(poses: Poses, truth: Truth, remarks: Remarks) -> Estimates:
 
 def _check_unit(estimates: Estimates, truth: Truth, remarks: Remarks) -> None:
     alike = look_up(joined(truth.image, truth.obj_id), joined(estimates.image, estimates.obj_id))
+    alike = alike if estimates.label is None else estimates.label
     if not (alike >= 0).any():
         return
     predicted = np.linalg.norm(estimates.T_camera_object[alike >= 0, :3, 3], axis=1)

@@ -13,6 +13,7 @@ from simgen.assets import ycb
 from simgen.errors import SimgenError
 from simgen.evaluate.predictions import Key, Mask, Masks, PaletteMask, Poses, some
 from simgen.evaluate.truth import Truth
+from simgen.formats.files import folder_name
 from simgen.formats.readers.files import MaskFile, read_json, reading
 from simgen.geometry import invert
 
@@ -277,5 +278,6 @@ def find_class(name: str, names: dict[int, str]) -> int | None:
     """The `obj_id` with this name, or the only one with this word in its name, like `soup`."""
     wanted = name.lower().removesuffix("_16k")
     whole = [i for i, known in names.items() if known.lower().removesuffix("_16k") == wanted]
+    whole = whole or [i for i, known in names.items() if folder_name(known).lower() == wanted]
     found = whole or [i for i, known in names.items() if f"_{wanted}_" in f"_{known.lower()}_"]
     return found[0] if len(found) == 1 else None

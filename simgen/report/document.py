@@ -19,13 +19,13 @@ _NUMBER = re.compile(r"[-+−±<>]?[\d.,]+( ?(%|°|mm|px|±.*|\(.*))?|–|∞")
 
 
 def cell_text(value: object) -> str:
-    """A figure to three decimals below 1, two below 100 and one above. None and NaN are a dash."""
+    """A figure to three decimals up to 1, two below 100 and one above. None and NaN are a dash."""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float | np.floating):
         if not np.isfinite(value):
             return "–" if np.isnan(value) else "∞"
-        return f"{value:,.{3 if abs(value) < 1 else 2 if abs(value) < 100 else 1}f}"
+        return f"{value:,.{3 if abs(value) <= 1 else 2 if abs(value) < 100 else 1}f}"
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     return "–" if value is None else str(value)

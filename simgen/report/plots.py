@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, MaxNLocator, NullFormatter
 
+from simgen.report.document import cell_text
+
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555", "#b8a800")
 
@@ -31,7 +33,7 @@ def legend(axes: Axes, location: str = "best") -> None:
     """Name the lines. Unlike matplotlib's own, it keeps a name that starts with `_`."""
     lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
     names = [str(line.get_label()) for line in lines]
-    axes.legend(lines, names, loc=location, frameon=False, fontsize=9)  # type: ignore[call-overload]
+    axes.legend(lines, names, loc=location, edgecolor="none", framealpha=0.9, fontsize=9)  # type: ignore[call-overload]
 
 
 def histograms(
@@ -46,7 +48,7 @@ def histograms(
     for index, (name, values) in enumerate(finite.items()):
         colour = COLOURS[index % len(COLOURS)]
         axes.hist(values, 25, range=span, color=colour, alpha=0.6, edgecolor="white")
-        label = f"{name}: mean {values.mean():,.3f}".rstrip("0").rstrip(".")
+        label = f"{name}: mean {cell_text(values.mean())}"
         axes.axvline(values.mean(), color=colour, linestyle="--", label=label)
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.margins(y=0.1 + 0.1 * len(finite))
