@@ -169,6 +169,7 @@ class _Run:
             crew: Crew = Cluster(self._job, options.workers, options.scheduler)
         else:
             crew = ThisProcess(Studio(self._job, self._planner, plans))
+        del plans  # the studio lets go of each once it is rendered
         with closing(crew):
             self._device = crew.device()
             self._say(f"Device: {self._device}")
@@ -178,11 +179,11 @@ class _Run:
         """Plan the first scenes and one of each layout, while Blender lights the first room."""
         config, planner = self._config, self._planner
         for scene in range(scenes):
-            self._first_of_layout.setdefault(self._layout(scene), scene)
+            self._first_of_layout.setdefault(planner.layout(scene), scene)
         lit = sees_room(config, planner.cameras)
         background = ThreadPoolExecutor(1)
         here = lit and not self._options.scheduler
-        lighting = background.submit(room_probe, planner.scene(0).scene.room) if here else None
+        lighting = background.submit(room_probe, planner.room(0)) if here else None
         background.shutdown(wait=False)
         planner.check_inputs()
         firsts = sorted({*range(min(scenes, CHECKED_SCENES)), *self._first_of_layout.values()})
@@ -202,7 +203,7 @@ class _Run:
     def _estimate(self, crew: Crew, tasks: Sequence[Task]) -> None:
         frames: Counter[str] = Counter()
         for task in tasks:
-            frames[self._layout(task.scene)] += self._frames_left(task)
+            frames[self._planner.layout(task.scene)] += self._frames_left(task)
         self._say("Timing a few frames")
         with self._stopwatch.timing("sample"):
             costs = crew.sample([self._first_of_layout[layout] for layout in frames])
@@ -242,9 +243,6 @@ class _Run:
             expected=self._expected,
             warnings=tuple(self._warnings),
         )
-
-    def _layout(self, scene: int) -> str:
-        return self._planner.name(scene).partition("_")[2]
 
     def _bar(self, title: str, unit: str, **extent: Any) -> tqdm:
         hidden = not self._options.progress

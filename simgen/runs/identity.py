@@ -84,7 +84,7 @@ def _describe(source: ObjectSource, planner: Planner) -> dict[str, Any]:
     # The bundled parts are known to be sound, and meshing them all would hold up a small run.
     if source.file.parent == CAD_MODELS:
         return {"obj_id": source.obj_id, "content": _sha256(source.file)}
-    return {"obj_id": source.obj_id, "fingerprint": planner.model(source.obj_id).digest}
+    return {"obj_id": source.obj_id, "fingerprint": planner.model(source.obj_id).fingerprint}
 
 
 def _is_path(value: Any) -> bool:

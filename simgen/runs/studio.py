@@ -101,8 +101,9 @@ class Studio:
             plan = self._planned.pop(scene, None) or self._planner.scene(scene)
         known = self._job.identity["object"]
         for part in plan.takes[0].video.parts:
-            expected = known.get(part.model.name, {"fingerprint": None}).get("fingerprint", "")
-            if expected not in ("", part.model.digest):
+            stated = known.get(part.model.name, {})
+            # A bundled part is stated by its file's content instead.
+            if "content" not in stated and stated.get("fingerprint") != part.model.fingerprint:
                 self._check(f"object {part.model.name} has changed")
         return plan
 
