@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING, Any
 from simgen.errors import SimgenError
 
 if TYPE_CHECKING:
+    from simgen.evaluate.check import check
     from simgen.evaluate.scores import Scores, evaluate_predictions
     from simgen.formats.readers import open_dataset as open
     from simgen.run import Summary, generate
 
 _HOMES = {
+    "check": "simgen.evaluate.check",
     "Scores": "simgen.evaluate.scores",
     "evaluate_predictions": "simgen.evaluate.scores",
     "Summary": "simgen.run",
     "generate": "simgen.run",
     "open": "simgen.formats.readers",
 }
-__all__ = ["Scores", "SimgenError", "Summary", "evaluate_predictions", "generate", "open"]
+__all__ = ["Scores", "SimgenError", "Summary", "check", "evaluate_predictions", "generate", "open"]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from simgen.cli.check import check
 from simgen.cli.listing import list_bundled
 from simgen.cli.render import render
 from simgen.cli.scores import evaluate
@@ -18,6 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(render)
+app.command()(check)
 app.command("eval")(evaluate)
 app.command("list")(list_bundled)
 app.command()(validate)

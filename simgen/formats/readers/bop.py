@@ -23,6 +23,7 @@ from simgen.formats.readers.files import (
 from simgen.formats.readers.given import Given, choose_models, classes_of
 from simgen.formats.readers.instances import Sighting, follow
 from simgen.formats.readers.meshes import MeshFile, Models, bop_models
+from simgen.formats.readers.runs import check_description
 from simgen.formats.readers.stored import (
     Box,
     StoredDataset,
@@ -78,6 +79,7 @@ def read_videos(scene: Path, names: Mapping[int, str]) -> list[StoredVideo]:
     if own.exists():
         with reading(own):
             about = read_json(own)
+            check_description(about)
             name, camera, trajectory = about["name"], about["camera"], about["trajectory"]
             frames = _BopFrames(scene, "", name, names, about["frame_count"])
             number = about["number"]

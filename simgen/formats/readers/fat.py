@@ -26,6 +26,7 @@ from simgen.formats.readers.files import (
 from simgen.formats.readers.given import Given, ModelFrames, ObjectClass, choose_models
 from simgen.formats.readers.instances import Sighting, follow
 from simgen.formats.readers.meshes import MeshFile, described_mesh
+from simgen.formats.readers.runs import check_description
 from simgen.formats.readers.stored import (
     StoredDataset,
     StoredFrame,
@@ -84,7 +85,10 @@ def _own_classes(folder: Path) -> tuple[dict[str, ObjectClass], dict[int, MeshFi
         for entry in read_json(listing) if listing.exists() else ():
             obj_id, T_aligned_model = entry["obj_id"], finite(entry["T_aligned_model"], 4, 4)
             path = inside(folder, entry["class"]) / "google_16k/textured.obj"
-            meshes[obj_id] = mesh = described_mesh(entry, path, finite(entry["T_model_file"], 4, 4))
+            T_model_file = finite(entry["T_model_file"], 4, 4)
+            if entry["ycb_id"]:  # its mesh is written in the scanner's frame, whatever the source
+                T_model_file = invert(ycb.by_id(entry["ycb_id"]).T_scan_model)
+            meshes[obj_id] = mesh = described_mesh(entry, path, T_model_file)
             classes[entry["class"]] = ObjectClass(obj_id, mesh.name, mesh.ycb_id, T_aligned_model)
     return classes, meshes
 
@@ -125,6 +129,7 @@ def _videos(
     if own.exists():
         with reading(own):
             about = read_json(own)
+            check_description(about)
             name, camera, trajectory = about["name"], about["camera"], about["trajectory"]
             frames = _OwnFrames(folder, name, shared, class_ids, about)
             number = about["number"]

@@ -16,6 +16,7 @@ from simgen.formats.readers.files import (
 )
 from simgen.formats.readers.given import Given, choose_models, classes_of
 from simgen.formats.readers.meshes import described_models
+from simgen.formats.readers.runs import check_description
 from simgen.formats.readers.stored import (
     StoredDataset,
     StoredFrame,
@@ -43,6 +44,7 @@ def read(folders: Sequence[Path], given: Given) -> StoredDataset:
 def read_video(folder: Path) -> StoredVideo:
     with reading(folder / "video.json"):
         about = read_json(folder / "video.json")
+        check_description(about)
         frames = _ImdFrames(folder, about)
         camera, trajectory, number = about["camera"], about["trajectory"], about["number"]
         return StoredVideo(about["name"], frames, folder, camera, trajectory, number, None, about)

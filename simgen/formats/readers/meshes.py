@@ -89,7 +89,7 @@ def bop_models(folder: Path) -> dict[int, MeshFile]:
                 paths.get(obj_id, folder / f"{stem}.ply"),
                 0.001,
                 named.name if named else stem,
-                None if entry is None else bop_symmetries(entry),
+                None if entry is None else _symmetries(entry, 0.001),
                 named.ycb_id if named else None,
             )
     return meshes
@@ -117,18 +117,17 @@ def described_models(folder: Path) -> dict[int, MeshFile]:
 
 
 def described_mesh(entry: Mapping[str, Any], path: Path, T_model_file: np.ndarray) -> MeshFile:
-    ycb_id = entry.get("ycb_id")
-    symmetries = ycb.by_id(ycb_id).symmetries if ycb_id else None
-    return MeshFile(path, 1.0, entry["name"], symmetries, ycb_id, T_model_file)
+    symmetries = _symmetries(entry, 1.0)
+    return MeshFile(path, 1.0, entry["name"], symmetries, entry.get("ycb_id"), T_model_file)
 
 
-def bop_symmetries(entry: Mapping[str, Any]) -> Symmetries:
+def _symmetries(entry: Mapping[str, Any], unit: float) -> Symmetries:
     discrete = [finite(matrix, 4, 4) for matrix in entry.get("symmetries_discrete", ())]
     axes = [
         (finite(each["axis"], 3), finite(each["offset"], 3))
         for each in entry.get("symmetries_continuous", ())
     ]
     return Symmetries(
-        tuple(rigid(T[:3, :3], T[:3, 3] / 1000) for T in discrete),
-        tuple((axis / np.linalg.norm(axis), offset / 1000) for axis, offset in axes),
+        tuple(rigid(T[:3, :3], T[:3, 3] * unit) for T in discrete),
+        tuple((axis / np.linalg.norm(axis), offset * unit) for axis, offset in axes),
     )

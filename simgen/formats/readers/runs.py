@@ -11,6 +11,11 @@ READABLE = ("imd", "bop", "fat")
 """The formats with poses, richest first."""
 UNFINISHED = "the run is unfinished. Run the same `simgen render` command again to finish it."
 _FORMATS = (*READABLE, "coco", "yolo")
+_DESCRIPTION = {
+    **dict.fromkeys(("name", "scene", "camera", "trajectory"), str),
+    **dict.fromkeys(("number", "frame_count"), int),
+    "obj_ids": list,
+}
 
 
 def run_folder(path: Path) -> Path | None:
@@ -24,6 +29,13 @@ def run_folder(path: Path) -> Path | None:
     return None
 
 
+def check_description(video: Any) -> None:
+    """For use under `reading`: a video's entry, as the manifest and each format repeat it."""
+    for key, kind in _DESCRIPTION.items():
+        if not isinstance(video[key], kind):
+            raise ValueError(f"a video's {key} is not a {kind.__name__}")
+
+
 def read_manifest(run: Path) -> dict[str, Any] | None:
     """None while the run is unfinished."""
     path = run / MANIFEST
@@ -34,8 +46,9 @@ def read_manifest(run: Path) -> dict[str, Any] | None:
         if manifest["format_version"] != 1:
             raise SimgenError(f"{path} is of a later version of the formats. Update simgen.")
         for video in manifest["videos"]:
-            for key in ("name", "camera", "number", "frame_count", "obj_ids"):
-                video[key]
+            check_description(video)
+        if not isinstance(manifest["config"], dict):
+            raise ValueError("its config is not a mapping")
         if not set(manifest["formats"]) <= set(_FORMATS):
             raise ValueError("it names an unknown format")
         return manifest
