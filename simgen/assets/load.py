@@ -1,5 +1,6 @@
 """From a file or a mesh to a `Model`."""
 
+import logging
 import struct
 import zipfile
 import zlib
@@ -41,12 +42,15 @@ FORMATS = "STEP, STL, OBJ, PLY, glTF or 3MF"
 COARSEST_STEP = 0.002
 # Large odd numbers, which fold three integers into one key: sorting whole rows is far slower.
 _MIXERS = (0x1E3779B97F4A7C15, 0x42B2AE3D27D4EB4F, 0x165667B19E3779F9)
+# A closed surface's oriented areas sum to nothing. Above this share of its area, the user is told.
+LARGE_HOLES = 0.05
 # What parsing raises on bytes that are not what they should be.
 _PARSE_ERRORS = (
     *(ArithmeticError, AssertionError, AttributeError, EOFError, LookupError, RuntimeError),
     *(StopIteration, SyntaxError, TypeError, ValueError),
     *(struct.error, zipfile.BadZipFile, zlib.error),
 )
+_log = logging.getLogger("simgen")
 
 
 def check_file_type(path: Path) -> None:
@@ -111,6 +115,9 @@ def _in_file_units(path: Path) -> tuple[Model, float | None]:
     except _PARSE_ERRORS as error:
         raise damaged(f"{type(error).__name__}: {str(error)[:100]}".replace("\n", " ")) from error
     model = _from_soup(soup)
+    areas = repair.crosses(model.vertices, model.faces)
+    if np.linalg.norm(areas.sum(axis=0)) > LARGE_HOLES * np.linalg.norm(areas, axis=1).sum():
+        _log.warning(f"Warning: {path} has large holes, which are kept. Is the file whole?")
     mesh_cache.store(cached, model, soup.unit, beside)
     return model, soup.unit
 
