@@ -18,7 +18,7 @@ from simgen.geometry import convex_corners
 AREA_LIMIT = 0.1
 """The largest ADD on the pass-rate curves of PoseCNN, DOPE and YCB-M."""
 _TURNS = math.ceil(math.pi / 0.01)  # BOP's samples of a continuous symmetry
-_BLOCK = 256
+_BLOCK = 64
 
 # Sums may be regrouped, so that the loops over points vectorise.
 _kernel = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -186,7 +186,7 @@ def _multiply(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
             out[i, j] = A[i, 0] * B[0, j] + A[i, 1] * B[1, j] + A[i, 2] * B[2, j]
 
 
-@_kernel
+@numba.njit(inline="always")
 def _row(T: np.ndarray, i: int, x: float, y: float, z: float) -> float:
     return T[i, 0] * x + T[i, 1] * y + T[i, 2] * z + T[i, 3]
 
@@ -204,7 +204,7 @@ def _mean_distance(differences: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return means
 
 
-@_kernel
+@numba.njit(inline="always")
 def _square(A: np.ndarray, B: np.ndarray, x: float, y: float, z: float, project: bool) -> float:
     a, b, c = _row(A, 0, x, y, z), _row(A, 1, x, y, z), _row(A, 2, x, y, z)
     u, v, w = _row(B, 0, x, y, z), _row(B, 1, x, y, z), _row(B, 2, x, y, z)
@@ -219,7 +219,7 @@ def _least_largest(
 ) -> np.ndarray:
     """Exact, though most symmetries are ruled out by a point or two."""
     errors, bounds = np.empty(len(E)), np.empty(len(motions))
-    B, squares = np.empty((3, 4)), np.empty(_BLOCK)
+    B = np.empty((3, 4))
     xs, ys, zs = columns[0], columns[1], columns[2]
     for n in range(len(E)):
         A, C, least, worst = E[n], G[n], np.inf, 0
@@ -235,20 +235,38 @@ def _least_largest(
             if not bounds[best] < least:
                 break
             _follow(C, motions[best], B)
-            largest, bounds[best] = 0.0, np.inf
-            for start in range(0, len(xs), _BLOCK):
-                x, y, z = xs[start:], ys[start:], zs[start:]
-                count = min(_BLOCK, len(x))
-                for p in range(count):
-                    squares[p] = _square(A, B, x[p], y[p], z[p], project)
-                for p in range(count):
-                    if squares[p] > largest:
-                        largest, worst = squares[p], start + p
-                if largest >= least:
-                    break
+            largest, worst = _largest(A, B, xs, ys, zs, project, least)
+            bounds[best] = np.inf
             least = min(least, largest)
         errors[n] = math.sqrt(least)
     return errors
+
+
+@_kernel
+def _largest(
+    A: np.ndarray,
+    B: np.ndarray,
+    xs: np.ndarray,
+    ys: np.ndarray,
+    zs: np.ndarray,
+    project: bool,
+    enough: float,
+) -> tuple[float, int]:
+    """The largest squared distance and its point, or the first that is found to be `enough`."""
+    largest, worst = 0.0, 0
+    for start in range(0, len(xs), _BLOCK):
+        x, y, z = xs[start : start + _BLOCK], ys[start:], zs[start:]
+        # Counting vectorises where a search does not, and few blocks hold a new record.
+        records = 0
+        for p in range(len(x)):
+            records += _square(A, B, x[p], y[p], z[p], project) > largest
+        for p in range(len(x) if records else 0):
+            square = _square(A, B, x[p], y[p], z[p], project)
+            if square > largest:
+                largest, worst = square, start + p
+        if largest >= enough:
+            break
+    return largest, worst
 
 
 @_kernel

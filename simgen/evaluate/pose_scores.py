@@ -15,8 +15,8 @@ from simgen.evaluate.truth import DETECTION, Truth, joined, rank_in_group
 
 # ADD-S looks up a nearest point for every vertex of every pose. Beyond this many look-ups in all,
 # it takes an even sample of each model's vertices.
-_LOOK_UPS = 5_000_000
-_FEWEST_SAMPLES = 16
+_LOOK_UPS = 20_000_000
+_FEWEST_SAMPLES = 32
 
 
 def score_poses(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,7 +53,11 @@ def read_folder(root: Path, truth: Truth) -> Poses | Masks:
             other = kind.setdefault(folder, {}).setdefault(int(number[1]), folder / name)
             if other.name != name and kind is not found[".png"]:
                 raise SimgenError(f"{other} and {name} are of the same frame. Remove one.")
-    readers = {".txt": _read_tracks, ".json": _read_dope, ".png": _read_masks}
+    readers: dict[str, Callable[[Path, Folders, _Names], Poses | Masks]] = {
+        ".txt": _read_tracks,
+        ".json": _read_dope,
+        ".png": _read_masks,
+    }
     for suffix, folders in found.items():
         if folders:
             return _described(root, readers[suffix](root, folders, _Names(truth)))
@@ -176,7 +180,7 @@ def _read_matrix(path: Path) -> np.ndarray:
     """An empty file, as a tracker leaves when it is stopped, gives a pose that is not a number."""
     text = re.sub("#.*", "", path.read_text("utf-8-sig", errors="replace"))
     try:
-        return np.array(text.replace(",", " ").split() or [np.nan] * 16, float).reshape(4, 4)
+        return np.array(text.replace(",", " ").split() or ["nan"] * 16, float).reshape(4, 4)
     except ValueError:
         raise SimgenError(f"{path} is not a pose. It must hold 4 rows of 4 numbers.") from None
 

@@ -95,7 +95,8 @@ def rank_in_group(groups: np.ndarray, merit: np.ndarray) -> np.ndarray:
 
 
 def read_truth(dataset: StoredDataset) -> Truth:
-    names, stored, cameras = {}, {}, []
+    names, stored = {}, {}
+    cameras: list[tuple[float, ...]] = []
     images: dict[tuple[str, int], int] = {}
     whole, visibility, poses = array("q"), array("d"), bytearray()
     for index, video in enumerate(dataset.videos):

@@ -25,7 +25,8 @@ def cell_text(value: object) -> str:
     if isinstance(value, float | np.floating):
         if not np.isfinite(value):
             return "–" if np.isnan(value) else "∞"
-        return f"{value:,.{3 if abs(value) <= 1 else 2 if abs(value) < 100 else 1}f}"
+        size = abs(float(value))
+        return f"{value:,.{3 if size <= 1 else 2 if size < 100 else 1}f}"
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     return "–" if value is None else str(value)
@@ -118,7 +119,7 @@ def _block_text(block: Block) -> str:
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     setters = [str.rjust if numeric else str.ljust for numeric in block.numeric]
     lines = [
-        "  ".join(put(*cell) for put, *cell in zip(setters, row, widths, strict=True)).rstrip()
+        "  ".join(put(cell, n) for put, cell, n in zip(setters, row, widths, strict=True)).rstrip()
         for row in grid
     ]
     return "\n".join([_paragraph(block.caption), *lines]).lstrip("\n")

@@ -161,6 +161,7 @@ def _published(figures: Figures) -> list[Block]:
     if figures["protocol"] in DETECTION:
         rows = [{"Camera": name, "ADD area": f"{a:.2f}%"} for name, a in papers.YCBM_AREAS.items()]
         return [caution, Table(rows, "Published by YCB-M: DOPE on six of its objects")]
+    table: Sequence[tuple]
     if figures["kind"] == "masks":
         headings, table, number = ("Mean IoU", "Recall"), papers.IMD_MASKS, "I"
     else:
