@@ -72,8 +72,8 @@ def test_each_part_shows_its_own_texture_upright_and_sharp(engine):
         )
         / 100
     )
-    assert quarters(image, x=16) == pytest.approx(LINEAR, rel=0.07, abs=0.01)
-    assert quarters(image, x=48) == pytest.approx(LINEAR[::-1, ::-1], rel=0.07, abs=0.01)
+    assert quarters(image, x=16) == pytest.approx(LINEAR, rel=0.03, abs=0.01)
+    assert quarters(image, x=48) == pytest.approx(LINEAR[::-1, ::-1], rel=0.03, abs=0.01)
     black, white = image[26:34, 15], image[26:34, 16]
     assert 0 <= black.min() <= black.max() < 0.06
     assert white.min() > 0.85
@@ -83,7 +83,7 @@ def test_a_texture_repeats_and_shows_only_with_its_finish(engine):
     painted = replace(card(PRINT, x=0.016), finish="painted")
     image = render(engine, scene_of(card(PRINT, x=-0.016, repeats=2), painted), from_above(0.3))
     for x, y in ((10, 18), (22, 30)):
-        assert quarters(image / 100, x, y, (6, 6)) == pytest.approx(LINEAR, rel=0.07, abs=0.01)
+        assert quarters(image / 100, x, y, (6, 6)) == pytest.approx(LINEAR, rel=0.03, abs=0.01)
     assert quarters(image / 100, x=48) == pytest.approx(np.full((2, 2, 3), 0.44), abs=0.04)
 
 
@@ -186,7 +186,7 @@ def test_textures_and_pictures_compile_nothing():
             active_albedo(scene, 850)
         return {kernel["hash"] for kernel in dr.kernel_history([dr.KernelType.JIT])}
 
-    known = kernels(scene_of(*(place(box(0.01, 0.01, 0.01), (x, 0, 0.005)) for x in (0, 0.02))))
+    known = kernels(scene_of(place(box(0.01, 0.01, 0.01), (0, 0, 0.005))))
     table = replace(TABLE, seed=3, cover=Picture(PRINT, 0.1), board=Picture(QUARTERS, 0.02))
     assert len(known) > 3
     assert kernels(scene_of(card(PRINT), card(QUARTERS, 0.03), table=table)) <= known

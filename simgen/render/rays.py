@@ -119,7 +119,11 @@ class PlacedTriangles(Triangles):
             )
             for part in parts
         ]
-        shapes = {f"shape{i}": shape for i, shape in enumerate([*groups.values(), *instances])}
+        # Mitsuba compiles other kernels for a scene of one instance, so there is always one more.
+        empty = mi.load_dict({"type": "shapegroup", "mesh": _mesh(np.zeros(0), np.zeros(0))})
+        spare = mi.load_dict({"type": "instance", "group": empty})
+        listed = [*groups.values(), *instances, empty, spare]
+        shapes = {f"shape{i}": shape for i, shape in enumerate(listed)}
         self._scene = mi.load_dict({"type": "scene", **shapes})
         ids = [dr.reinterpret_array(UInt, mi.ShapePtr(shape))[0] for shape in instances]
         first_faces = np.zeros(max(ids) + 1, np.uint32)

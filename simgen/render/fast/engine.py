@@ -71,14 +71,17 @@ class FastEngine:
         means = self._trace(camera, (rows, columns), seed)
         shown = means[:, 0] > 0
         where = rows[shown], columns[shown]
-        on_room, *traced = np.hsplit(means[shown, 1:], [1, 4, 7])
+        on_room, matte, *traced = np.hsplit(means[shown, 1:], [1, 2, 5, 8])
         colour = image.copy()
         albedo, normal = np.full_like(image, self._scene.table.albedo), np.full_like(image, _UP)
         colour[where], albedo[where], normal[where] = traced
         colour[where] += on_room * image[where]
         # With the albedo divided out, the denoiser cannot smooth away marks that stereo matches on.
         # A fainter copy guides it; the whole albedo would make it draw those marks a second time.
-        light = denoise(colour / albedo, albedo=albedo**0.6, normal=normal)
+        # Print leaves no trace in the light on a matte surface, so there the guide is flat.
+        guide = np.full_like(image, self._scene.table.albedo**0.6)
+        guide[where] += (1 - matte) * (albedo[where] ** 0.6 - guide[where])
+        light = denoise(colour / albedo, albedo=guide, normal=normal)
         image[where] = light[where] * albedo[where]
 
     def _on_parts(self, camera: Camera, height: int, width: int) -> np.ndarray:
@@ -88,7 +91,7 @@ class FastEngine:
         return np.array(dr.isfinite(hit.t)).reshape(height, width)
 
     def _trace(self, camera: Camera, where: Sequence[np.ndarray], seed: int) -> np.ndarray:
-        """For each pixel: its shares on parts and on the room, then colour, albedo and normal.
+        """For each pixel: its shares on parts, room and matte parts; colour; albedo; normal.
 
         The room's share is left out of the colour.
         """
@@ -105,6 +108,7 @@ class FastEngine:
             on_room = ~on_part & dr.isinf(to_table)
             return [
                 *(dr.select(share, Float(1), 0) for share in (on_part, on_room)),
+                path.first_matte,
                 *dr.select(on_room, 0, self._backdrop.path_radiance(path, self._light, blur)),
                 *dr.select(on_part, path.first_albedo, table_albedo),
                 *dr.select(on_part, path.first_normal, Vector(*_UP)),

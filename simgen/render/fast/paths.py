@@ -34,6 +34,7 @@ class Path:
     """What its bounces have gathered by aiming at the room."""
     bounces: Lanes
     first_albedo: Lanes
+    first_matte: Lanes
     first_normal: Lanes
     """Of the first part that it met, for the denoiser; 0 if it met none."""
 
@@ -52,8 +53,8 @@ class Parts:
             onward = self._bounce(path, *hit, sampler=sampler)
             return onward, *self._next_hit(onward, coherent=False)
 
-        nothing = Vector(0)
-        path = Path(origin, direction, Float(1e9), Vector(1), nothing, UInt(0), +nothing, +nothing)
+        unmet = Vector(0), Float(0), Vector(0)
+        path = Path(origin, direction, Float(1e9), Vector(1), Vector(0), UInt(0), *unmet)
         state = (path, *self._next_hit(path, coherent=True))
         return dr.while_loop(state, lambda _, t, *hit: dr.isfinite(t), step)[0]
 
@@ -85,6 +86,7 @@ class Parts:
             aimed_light=path.aimed_light + aimed,
             bounces=path.bounces + 1,
             first_albedo=albedo,
+            first_matte=dr.select(is_first, surface.matte, path.first_matte),
             first_normal=dr.select(is_first, surface.normal, path.first_normal),
         )
 
