@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+from simgen.assets import ycb
 from simgen.assets.model import Symmetries
 from simgen.evaluate import metrics
-from simgen.formats.readers.meshes import bop_symmetries
 from simgen.geometry import Intrinsics, rigid, transform
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
@@ -48,7 +48,6 @@ def errors(E, G, points=POINTS, symmetries=WASHER, K=CAMERA.matrix):
 
 def test_errors_equal_the_bop_toolkits(shared_data):
     stated = json.loads((shared_data / "formats/bop/pose_error_vectors.json").read_text())
-    info = json.loads((shared_data / "formats/bop/ycbv_models_info.json").read_text())
     assert len(stated["cases"]) > 5
     for case in stated["cases"]:
         mesh = shared_data / "ycb" / case["model"] / "google_16k/textured.obj"
@@ -58,7 +57,7 @@ def test_errors_equal_the_bop_toolkits(shared_data):
             rigid(np.reshape(case[f"R_{kind}"], (3, 3)), np.divide(case[f"t_{kind}"], 1000))
             for kind in ("est", "gt")
         )
-        symmetries = bop_symmetries(info[str(case["obj_id"])])
+        symmetries = ycb.by_id(case["obj_id"]).symmetries
         found = errors(E, G, points, symmetries, np.reshape(stated["K"], (3, 3)))
         assert found == pytest.approx({key: case[key] for key in found}, abs=1e-4, rel=0)
 
