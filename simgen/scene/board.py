@@ -12,11 +12,11 @@ import numpy as np
 
 from simgen.scene.table import Picture
 
-DICTIONARY = "DICT_4X4_50"  # few, large cells, for a 224×171 camera that looks from low down
+DICTIONARY = "DICT_5X5_50"  # with 4×4 cells, dark patches on objects pass for marker 17
 _TEXEL = 0.0005
-_SIDE = 0.084  # six cells of 28 texels, with the black border
-_PITCH = 0.12
-_WIDTH = 0.73
+_SIDE = 0.084  # seven cells of 24 texels, with the black border
+_PITCH = 0.13
+_WIDTH = 0.78
 _PAPER, _INK = 225, 48  # albedos of 0.75 and 0.03, in sRGB
 
 
