@@ -19,7 +19,7 @@ finish: [polished, ground, turned, milled, blasted, painted]
 
 table:
   work_radius: 0.5  # parts gather at the centre; large ones use it all, and a scene then has fewer
-  albedo: [0.04, 0.6]
+  albedo: [0.06, 0.6]
   saturation: [0, 0.6]
   hue_deg: [0, 360]
   textures: []  # images, or folders of them
@@ -38,7 +38,7 @@ exposure_bias: [-0.7, 0.7]
 trajectories: [shell]
 frames: 25
 shell:
-  zoom: [0.8, 1.4]
+  zoom: [0.62, 1.15]
   elevation_deg: [25, 90]
   roll_deg: [-30, 30]
   aim: [0, 0.5]

@@ -1,5 +1,6 @@
 """YAML files that users write, and what to tell them when one is wrong."""
 
+import os
 import reprlib
 import textwrap
 from itertools import chain
@@ -29,8 +30,9 @@ class Section(BaseModel):
 def parse_yaml(source: Path | str) -> Any:
     """The content of a file or of a text. It is YAML 1.2, and a key may appear only once."""
     yaml = YAML(typ="safe", pure=True)
+    content = _read(source) if isinstance(source, Path) else os.fsencode(source)
     try:
-        root = yaml.compose(_read(source) if isinstance(source, Path) else source)
+        root = yaml.compose(content)
         if root is None:
             return None
         _refuse_if_vast(root, source)
@@ -38,7 +40,8 @@ def parse_yaml(source: Path | str) -> Any:
     except RecursionError:
         raise SimgenError(f"{source} is nested too deeply. Check its brackets.") from None
     except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
-        raise SimgenError(f"{source} is not valid YAML: {_reason(error)}") from error
+        hint = ". Retype its no-break spaces" if "\N{NO-BREAK SPACE}".encode() in content else ""
+        raise SimgenError(f"{source} is not valid YAML: {_reason(error)}{hint}") from error
 
 
 def _read(path: Path) -> bytes:

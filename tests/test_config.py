@@ -64,6 +64,7 @@ def test_a_file_as_people_save_it(tmp_path, text, encoding):
         ("seed: 1\nseed: 2", "duplicate key"),
         ("seed: [1", "not valid YAML"),
         ("table:\n\talbedo: 0.3", "line 2: there is a tab"),
+        ("seed: 1\nframes:\xa02\nraw: true", "no-break spaces"),
         ("exclude: [*nut]", "quotes round a pattern"),
         ("seed: 1\0", "not plain text"),
         ("seed: &a [*a]", "Use fewer aliases"),

@@ -20,6 +20,7 @@ from simgen.geometry import transform
 from simgen.plan import Planner
 from simgen.scene import distractors
 from simgen.scene.body import make_body
+from simgen.scene.drop import NoPlace, drop
 from simgen.scene.scene import Scene
 from simgen.sensors.exposure import choose_exposure
 from simgen.sensors.profile import load_profile
@@ -74,7 +75,7 @@ def test_seeds_0_and_1_share_no_scene(plans):
 
 def test_each_scene_has_its_own_look_within_the_file_s_ranges(plans):
     for values, (low, high) in [
-        ([plan.scene.table.albedo for plan in plans], (0.04, 0.6)),
+        ([plan.scene.table.albedo for plan in plans], (0.06, 0.6)),
         ([plan.scene.room.illuminance_lux for plan in plans], (150, 2000)),
         ([np.log2(np.divide(*plan.scene.room.light_tint[::2])) for plan in plans], (-0.4, 0.4)),
         ([plan.exposure_bias for plan in plans], (-0.7, 0.7)),
@@ -112,6 +113,18 @@ def test_a_folder_of_one_small_or_large_part_needs_no_settings(tmp_path, extents
         assert least <= len(plan.scene.labelled) == len(plan.takes[0].video.parts) <= 20
         assert len({part.wear_offset for part in plan.scene.parts}) == len(plan.scene.parts)
         assert plan.takes[0].video.frame_count == 25
+
+
+def test_with_fill_a_scene_whose_parts_find_no_place_has_fewer(monkeypatch):
+    def two_at_most(models, *args, **kwargs):
+        if len(models) > 2:
+            raise NoPlace("no place")
+        return drop(models, *args, **kwargs)
+
+    monkeypatch.setattr("simgen.scene.layouts.drop", two_at_most)
+    assert len(train(**{"layouts.parts": 9}).scene(0).scene.parts) == 2
+    with pytest.raises(SimgenError, match="000000_random: no place"):
+        train(**{"layouts.parts": 9, "layouts.fill": None}).scene(0)
 
 
 def test_a_part_too_large_for_the_work_area_is_told_what_to_set(tmp_path):

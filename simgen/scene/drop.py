@@ -35,6 +35,12 @@ SHOVE = 0.15
 CROWDED_TRIES = 8
 # A part that will not stand upright is tumbled after so many failures.
 UPRIGHT_TRIES = 4
+# A part that keeps rolling away, as a thin pin does, is lowered into place after so many failures.
+FALLING_TRIES = 15
+
+
+class NoPlace(SimgenError):
+    """These parts cannot all lie in the work area, though fewer might."""
 
 
 def drop(
@@ -89,7 +95,7 @@ def _place_all(
             except Rejected as fault:
                 reason = str(fault)
         order = [i, *(other for other in order if other != i)]
-    raise SimgenError(
+    raise NoPlace(
         f"cannot place {len(bodies)} parts within {radius:g} m of the centre. In the last of "
         f"{MOST_STARTS} starts, {bodies[i].name} found no place in {MOST_TRIES} tries; most often "
         f"it {reason}. Use a larger table.work_radius or fewer parts."
@@ -137,7 +143,8 @@ class _Table:
         below = self.plan.highest_under(body, rigid(rotation, (*spot, 0)))
         T_world_body = _above(body, rotation, (*spot, below))
         push = -speed * spot / max(np.hypot(*spot), 1e-9)
-        T_world_body = self.world.fall(body, T_world_body, (*push, 0))
+        if failures < FALLING_TRIES:
+            T_world_body = self.world.fall(body, T_world_body, (*push, 0))
         if np.hypot(*T_world_body[:2, 3]) > np.hypot(*spot) + max(body.radius, 0.015):
             raise Rejected("rolled away")
         T_world_body, supports = self.pile.settle(body, T_world_body)
@@ -176,7 +183,7 @@ def _refuse_if_too_small(models: Sequence[Model], work_radius: float) -> None:
             f"{0.6 * longest.diameter:.2g}, on a table that holds it, or check the part's unit."
         )
     if LEAST_SHOWN * outlines > np.pi * work_radius**2:
-        raise SimgenError(
+        raise NoPlace(
             f"{len(models)} parts do not fit within {work_radius:g} m of the centre without "
             f"burying each other. Use a table.work_radius of about {np.sqrt(outlines):.2g} m, "
             "or fewer parts."

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from simgen.assets.catalogue import ObjectSource
 from simgen.config import Config
 from simgen.scene.distractors import Distractors
-from simgen.scene.drop import drop
+from simgen.scene.drop import NoPlace, drop
 from simgen.scene.fixed import fixed_pose, impossibilities
 from simgen.scene.likeness import proportions
 from simgen.scene.materials import METALS
@@ -36,17 +36,27 @@ def arrange(
     chosen = _choose(stock, entry, occurrence, config.seed, rng)
     parts = _dressed(stock, chosen, config.seed, key)
     others = distractors.draw(parts, stream(config.seed, "distractors", *key))
-    if entry.fill:
-        parts, others = _thinned(parts, others, entry.fill, radius)
-    parts = [*sorted(parts, key=lambda part: part.obj_id), *others]
-    poses = drop(
-        [part.model for part in parts],
-        [METALS[part.metal].density for part in parts],
-        rng,
-        crowded=entry.layout == "clutter",
-        work_radius=radius,
-        upright=stream(config.seed, "upright", *key).random(len(parts)) < entry.upright,
-    )
+    objects = _thinned(parts, others, entry.fill, radius) if entry.fill else parts + others
+    while True:
+        upright = stream(config.seed, "upright", *key).random(len(objects)) < entry.upright
+        try:
+            return _dropped(objects, rng, entry.layout == "clutter", radius, upright)
+        except NoPlace:
+            if not entry.fill or len(objects) == 1:
+                raise
+            objects = objects[: len(objects) * 3 // 4]
+
+
+def _dropped(
+    objects: Sequence[PlacedPart],
+    rng: np.random.Generator,
+    crowded: bool,
+    radius: float,
+    upright: np.ndarray,
+) -> tuple[PlacedPart, ...]:
+    parts = sorted(objects, key=lambda part: part.obj_id or np.inf)
+    models, densities = [p.model for p in parts], [METALS[p.metal].density for p in parts]
+    poses = drop(models, densities, rng, crowded=crowded, work_radius=radius, upright=upright)
     return tuple(replace(part, T_world_object=T) for part, T in zip(parts, poses, strict=True))
 
 
@@ -65,15 +75,14 @@ def _fixed(
 
 def _thinned(
     parts: list[PlacedPart], distractors: list[PlacedPart], fill: float, radius: float
-) -> tuple[list[PlacedPart], list[PlacedPart]]:
-    """The same share of each, as many as cover `fill` of the work area; always at least a part."""
+) -> list[PlacedPart]:
+    """Both kinds in proportion, a part first, until they cover `fill` of the work area."""
     distractors = [other for other in distractors if other.model.diameter < radius]
     turns = {p: i / len(group) for group in (parts, distractors) for i, p in enumerate(group)}
     queue = sorted(turns, key=turns.__getitem__)
     # As if each were a disc, of which it may fill little: a long part bars the way as a disc does.
     covered = np.cumsum([(part.model.diameter / 2 / radius) ** 2 for part in queue])
-    kept = queue[: max(int(np.count_nonzero(covered <= fill)), 1)]
-    return [p for p in kept if p.obj_id], [p for p in kept if not p.obj_id]
+    return queue[: max(int(np.count_nonzero(covered <= fill)), 1)]
 
 
 def _dressed(
