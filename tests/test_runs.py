@@ -12,6 +12,7 @@ import weakref
 from collections import Counter
 from contextlib import closing, suppress
 
+import dask
 import psutil
 import pytest
 import trimesh
@@ -323,12 +324,13 @@ def test_two_workers_on_a_scheduler_share_one_scene_and_one_may_die(tmp_path):
     generate(tmp_path / "alone", **settings)
     out, address_file = tmp_path / "shared", tmp_path / "scheduler.json"
     local = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-    dask = ["-m", "dask"]
-    cluster = [start(*dask, "scheduler", *local, "--port=0", "--scheduler-file", address_file)]
+    cluster = [
+        start("-m", "dask", "scheduler", *local, "--port=0", "--scheduler-file", address_file)
+    ]
     try:
         wait_for(lambda: address_file.exists() and address_file.read_text().endswith("}"))
         address = json.loads(address_file.read_text())["address"]
-        worker = [*dask, "worker", address, *local, "--no-nanny", "--nthreads=2"]
+        worker = ["-m", "dask", "worker", address, *local, "--no-nanny", "--nthreads=2"]
         cluster += [start(*worker, "--local-directory", tmp_path) for _ in range(2)]
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2)
@@ -352,6 +354,22 @@ def test_two_workers_on_a_scheduler_share_one_scene_and_one_may_die(tmp_path):
             process.kill()
             process.communicate()
     assert tree(out) == tree(tmp_path / "alone")
+
+
+def test_a_scene_that_kills_its_workers_is_named(tmp_path, monkeypatch):
+    def work(run_id, job, task):
+        if task.scene == 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    before = psutil.Process().children()
+    monkeypatch.setattr(remote, "work", work)
+    monkeypatch.setattr(remote, "device", lambda *_: "none")
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        pytest.raises(SimgenError, match=r"scene 000001_single keeps failing: 2 workers died"),
+    ):
+        generate(tmp_path, workers=2, scenes=3, frames=1)
+    assert psutil.Process().children() == before
 
 
 def test_workers_that_cannot_start_are_an_error(monkeypatch):

@@ -42,9 +42,12 @@ class Cluster:
             self.close = stack.pop_all().close
 
     def size(self) -> int:
-        if self._client.status != "running":
-            raise RunError("the Dask scheduler has gone. Run the same command again to carry on.")
-        return self._local.keep_up() if self._local else max(len(self._client.nthreads()), 1)
+        if self._local:
+            return self._local.keep_up()
+        with suppress(OSError):
+            if self._client.status == "running":
+                return max(len(self._client.nthreads()), 1)
+        raise RunError("the Dask scheduler has gone. Run the same command again to carry on.")
 
     def device(self) -> str:
         return self._ask(remote.device)
@@ -83,7 +86,6 @@ class Cluster:
             if not (ended := next((future for future in futures if future.done()), None)):
                 continue
             if (error := _error(ended)) is None:
-                progress.stopwatch.add(ended.result())
                 progress.succeeded()
             elif isinstance(error, KilledWorker):  # Dask has tried it on several already
                 progress.failed(task, _killed(error), final=True)
@@ -94,13 +96,12 @@ class Cluster:
 
     def _ask(self, function: Any, *arguments: Any) -> Any:
         future = self._submit(function, *arguments)
-        while not future.done() and self.size():
-            time.sleep(_POLL_S)
-        if isinstance(error := _error(future), KilledWorker):
-            raise _killed(error)
-        if error:
-            raise error
-        return future.result()
+        # Never wait for long: the worker may have died, and only `size` starts another.
+        while not (error := _error(future)):
+            self.size()
+            with suppress(TimeoutError, KilledWorker):
+                return future.result(timeout=1)
+        raise _killed(error) if isinstance(error, KilledWorker) else error
 
     def _submit(self, function: Any, *arguments: Any) -> Future:
         return self._client.submit(function, self._id, self._job, *arguments, pure=False)
@@ -125,7 +126,7 @@ def _connect(scheduler: str) -> Client:
 def _error(future: Future) -> BaseException | None:
     if future.cancelled():
         return SimgenError("the scheduler dropped its task")
-    return future.exception()
+    return future.exception() if future.status == "error" else None
 
 
 def _killed(error: KilledWorker) -> SimgenError:

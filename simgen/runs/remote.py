@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from distributed import get_worker
@@ -31,31 +32,37 @@ def sample(run_id: str, job: Job, scenes: Sequence[int]) -> list[Cost]:
     return _in_studio(run_id, job, lambda studio: studio.sample(scenes))
 
 
-def work(run_id: str, job: Job, task: Task) -> dict[str, float]:
-    """Reports frames and seconds as events under `run_id`, and returns the remaining seconds."""
+def work(run_id: str, job: Job, task: Task) -> None:
+    """Reports frames and seconds as events under `run_id`: a result would die with its worker."""
     worker, key = get_worker(), thread_state.key
 
-    def in_studio(studio: Studio) -> dict[str, float]:
-        def on_frames(count: int) -> None:
-            if count:
-                worker.log_event(run_id, [task.scene, count, studio.stopwatch.take()])
+    def in_studio(studio: Studio) -> None:
+        def report(frames: int) -> None:
+            worker.log_event(run_id, [task.scene, frames, studio.stopwatch.take()])
+
+        def on_frames(frames: int) -> None:
+            if frames:
+                report(frames)
             # Dask cannot stop a running task, but marks it once no client wants it any more.
             if worker.state.tasks[key].state == "cancelled":
                 raise CancelledError
 
         on_frames(0)
         studio.start(task, on_frames).result()
-        return studio.stopwatch.take()
+        report(0)
 
-    try:
-        return _in_studio(run_id, job, in_studio)
-    except CancelledError:
-        return {}
+    with suppress(CancelledError):
+        _in_studio(run_id, job, in_studio)
 
 
 def leave(run_id: str) -> None:
     """Free what the run holds on a worker that outlives it."""
-    _renderer.submit(lambda: run_id in _studios and _studios.pop(run_id).close())
+
+    def close() -> None:
+        if studio := _studios.pop(run_id, None):
+            studio.close()
+
+    _renderer.submit(close)
 
 
 def _in_studio(run_id: str, job: Job, use: Callable[[Studio], _Result]) -> _Result:

@@ -23,4 +23,4 @@ def guard_numba_cache() -> None:
         with closing(Locks(Path(self.cache_path, "numba.lock"))) as locks, locks.holding("save"):
             save(self, *arguments)
 
-    Cache.save_overload = save_in_turn  # type: ignore[method-assign, assignment]
+    Cache.save_overload = save_in_turn  # type: ignore[method-assign]

@@ -43,7 +43,7 @@ class Studio:
         """What each of these scenes would cost. Leaves the output folder alone."""
         return measure(self._job, self._planner, self._recorder, scenes)
 
-    def start(self, task: Task, on_frames: Callable[[int], None]) -> Future[None]:
+    def start(self, task: Task, on_frames: Callable[[int], object]) -> Future[None]:
         """Render a task's missing frames. The future ends once they are all in the journal.
 
         `on_frames` gets 1 for each frame, and 0 while waiting; it may raise to stop the task.
@@ -69,7 +69,7 @@ class Studio:
         return closed
 
     def _render_unclaimed(
-        self, book: SceneBook, numbers: Sequence[int], on_frames: Callable[[int], None]
+        self, book: SceneBook, numbers: Sequence[int], on_frames: Callable[[int], object]
     ) -> list[int]:
         """Gives the frames that are in other hands."""
         claimed_by_others = []
