@@ -19,7 +19,7 @@ from simgen.geometry import rigid
 from simgen.storage import cache_dir, write_atomically
 
 # Part of the cache's key: raise it when a change here can change a result.
-_METHOD = b"1"
+_METHOD = b"3"
 MOST_TURNS = 360
 # Each regular solid's group, the lowest degree of moment that shows it, and its axes' order.
 _REGULAR = (("I", 6, 5), ("O", 4, 4), ("T", 3, 3))
@@ -29,9 +29,7 @@ def symmetries(model: Model) -> Symmetries:
     """The model's stated symmetries; failing those, the ones found from it, which are cached."""
     if model.stated_symmetries is not None:
         return model.stated_symmetries
-    key = hashlib.sha256(_METHOD + model.digest.encode() + model.normals.tobytes())
-    if model.texture is not None:
-        key.update(model.texture.image.tobytes() + model.texture.corner_uv.tobytes())
+    key = hashlib.sha256(_METHOD + model.fingerprint.encode() + model.normals.tobytes())
     cached = cache_dir("symmetries") / f"{key.hexdigest()}.json"
     try:
         discrete, continuous = json.loads(cached.read_bytes())

@@ -10,8 +10,12 @@ from simgen.assets.model import Model, Texture
 
 TOLERANCE = 0.001
 """How far a turned point may lie from the surface, as a share of the model's size."""
+# Real models are this careless: the bore of FreeCAD's library's M10 nut is 0.04 mm off centre.
+LEAST_TOLERANCE = 1e-4
+"""In metres, unless that is more than `MOST_TOLERANCE` of the size."""
+MOST_TOLERANCE = 0.005
 MOST_FACETING = 0.013
-"""The most that is allowed on top of that for flat facets on a curved face: a 16-sided disc's."""
+"""The most that is allowed on top for flat facets on a curved face: a 16-sided disc's."""
 COLOUR_TOLERANCE = 24
 """In 8-bit sRGB levels."""
 _EVEN_POINTS = 4000
@@ -28,10 +32,11 @@ class Surface:
     def __init__(self, model: Model, centroid: np.ndarray) -> None:
         self._radius = float(np.linalg.norm(model.vertices - centroid, axis=1).max())
         size = 2 * self._radius
-        self.tolerance = TOLERANCE * size + min(_faceting(model), MOST_FACETING * size)
-        self.fine_angle = TOLERANCE
+        allowed = float(np.clip(LEAST_TOLERANCE, TOLERANCE * size, MOST_TOLERANCE * size))
+        self.tolerance = allowed + min(_faceting(model), MOST_FACETING * size)
+        self.fine_angle = allowed / size
         """A step of a flip's axis so small that no flip which fits lies between two."""
-        self.centre = np.where(np.abs(centroid) < self.tolerance / 20, 0.0, centroid)
+        self.centre = np.where(np.abs(centroid) < allowed / 20, 0.0, centroid)
         self._vertices, self._faces = model.vertices - self.centre, model.faces.astype(np.int64)
         self._tree = igl.AABB()
         self._tree.init(self._vertices, self._faces)
@@ -123,9 +128,10 @@ def _faceting(model: Model) -> float:
     most = 0.0
     for start, end in zip(model.faces.T, np.roll(model.faces.T, 1, axis=0), strict=True):
         edges = model.vertices[end] - model.vertices[start]
-        bends = np.einsum("ij,ij->i", edges, model.normals[end] - model.normals[start])
-        # An arc stands an eighth of this above its chord, and a dome a sixth above its triangle.
-        most = max(most, float(np.abs(bends).max()) / 6)
+        leans = [np.abs(np.einsum("ij,ij->i", edges, model.normals[at])) for at in (start, end)]
+        # An arc leans alike at both ends; the straight edge to a cone's tip leans only there.
+        # It stands a quarter of that above its chord, and a dome a third above its triangle.
+        most = max(most, float(np.minimum(*leans).max()) / 3)
     return most
 
 
