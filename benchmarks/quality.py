@@ -1,4 +1,4 @@
-"""Compare the fast engine, and denoised Cycles at 16 samples, with converged Cycles."""
+"""Compare both engines at their defaults, and stock BlenderProc, with converged Cycles."""
 
 import argparse
 import sys
@@ -36,11 +36,12 @@ def compare(parts: int, seed: int, frame: int, size: list[int], converged_sample
         return float(10 * np.log10(255**2 / np.mean(error**2)))
 
     fast, cycles = render(FastEngine(), 2), render(BlenderEngine(16), 3)
+    stock = cases.call_stock("radiance", plan, profile.intrinsics, pose)
     brightness = fast[on_parts].mean() / converged[on_parts].mean() - 1
     print(
         f"{parts} parts, seed {seed}, frame {frame}, {on_parts.mean():.1%} metal: "
         f"fast {psnr(fast, on_parts):.2f} dB, Cycles {psnr(cycles, on_parts):.2f} dB, "
-        f"brightness {brightness:+.1%}; "
+        f"stock {psnr(stock, on_parts):.2f} dB, brightness {brightness:+.1%}; "
         f"elsewhere fast {psnr(fast, ~on_parts):.1f} dB, Cycles {psnr(cycles, ~on_parts):.1f} dB",
         flush=True,
     )
