@@ -22,7 +22,7 @@ from PIL import Image
 from scipy.spatial.distance import cdist, pdist
 
 from simgen.assets import load
-from simgen.assets.catalogue import check_objects, find_objects
+from simgen.assets.catalogue import find_objects
 from simgen.assets.collision import convex_pieces, patched_mesh
 from simgen.assets.load import load_model, model_from_mesh
 from simgen.assets.meshfiles import side_files, soup
@@ -318,7 +318,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
     (tmp_path / "a.stl").touch()
     os.truncate(tmp_path / "a.stl", 50_000_000_000)
     with pytest.raises(SimgenError, match="limit is 1,000 MB"):
-        check_objects(find_objects([str(tmp_path)], "mm"))
+        find_objects([str(tmp_path)], "mm")[0].load()
 
 
 def test_a_file_is_parsed_once_until_it_or_its_texture_changes(read, tmp_path, monkeypatch):

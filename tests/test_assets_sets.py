@@ -17,7 +17,7 @@ from scipy.io import loadmat
 from scipy.spatial import KDTree
 
 from simgen.assets import ycb, ycb_download
-from simgen.assets.catalogue import check_objects, find_objects
+from simgen.assets.catalogue import find_objects
 from simgen.errors import SimgenError
 from simgen.geometry import invert, rigid, transform
 
@@ -87,7 +87,7 @@ def test_a_stand_in_never_passes_for_a_ycb_object(tmp_path):
     same_box = trimesh.creation.box(known.size, known.T_scan_model).export(file_type="obj")
     save(tmp_path / "set/003_cracker_box/google_16k/textured.obj", same_box.encode())
     with pytest.raises(SimgenError, match="is not YCB's mesh of 003_cracker_box"):
-        check_objects(find_objects([str(tmp_path / "set")]))
+        find_objects([str(tmp_path / "set")])[0].load()
 
 
 def test_ycbm_leaves_out_only_the_master_chef_can():
@@ -260,7 +260,7 @@ def test_runs_that_start_together_download_once(mirror):
 def test_a_failed_download_leaves_nothing_and_says_what_to_do(mirror, tmp_path, answer, reason):
     mirror[0].extend([answer] * 3)
     with pytest.raises(SimgenError, match=f"{reason}.*--objects FOLDER.*--objects parts works now"):
-        check_objects(find_objects(["ycb"]))
+        find_objects(["ycb"])[0].load()
     assert not list((tmp_path / "cache/ycb").rglob("texture*"))
 
 
@@ -268,4 +268,4 @@ def test_no_connection_is_explained(mirror):
     mirror[2].shutdown()
     mirror[2].server_close()
     with pytest.raises(SimgenError, match=r"connection failed.*--objects parts works now"):
-        check_objects(find_objects(["ycb"]))
+        find_objects(["ycb"])[0].load()

@@ -18,7 +18,7 @@ INFO = "models_info.json"
 
 
 def ycb_ids(folder: Path) -> dict[int, int | None]:
-    """For every obj_id that the folder lists, the YCB object of that size and diameter, if any."""
+    """For every obj_id that the folder lists, the same again if it measures as that YCB object."""
     with _entries(folder) as entries:
         return {obj_id: _ycb_id(obj_id, entry) for obj_id, entry in entries.items()}
 
@@ -47,11 +47,9 @@ def stated_symmetries(folder: Path, obj_id: int, model: Model) -> Symmetries | N
 
 def _ycb_id(obj_id: int, entry: dict[str, Any]) -> int | None:
     size = np.array([entry.get(f"size_{axis}", 0) for axis in "xyz"], float) / 1000
-    for known in ycb.objects():
-        claimed = known.ycb_id == obj_id or known.name == entry.get("name")
-        if claimed and known.has_measures(size, float(entry.get("diameter", 0)) / 1000):
-            return known.ycb_id
-    return None
+    diameter = float(entry.get("diameter", 0)) / 1000
+    is_ycb = obj_id <= len(ycb.objects()) and ycb.by_id(obj_id).has_measures(size, diameter)
+    return obj_id if is_ycb else None
 
 
 @contextmanager

@@ -49,7 +49,7 @@ def is_name(spec: str) -> bool:
     return spec in _names()
 
 
-def split_unit(spec: str) -> tuple[str, str | None]:
+def _split_unit(spec: str) -> tuple[str, str | None]:
     """A spec's path, and the unit that follows it in `PATH:UNIT`."""
     path, _, unit = spec.rpartition(":")
     return (path, unit) if path and unit in UNITS else (spec, None)
@@ -75,12 +75,6 @@ def find_objects(specs: Sequence[str], unit: str | None = None) -> tuple[ObjectS
     return _numbered(_distinctly_named(list(found.values())))
 
 
-def check_objects(sources: Sequence[ObjectSource]) -> None:
-    """Fetch and read every object, so that a bad file or unit stops a run before it starts."""
-    for source in sources:
-        source.load()
-
-
 def _names() -> list[str]:
     return [ALL_PARTS, ALL_YCB, *(e.name for e in entries()), *(y.name for y in ycb.objects())]
 
@@ -90,7 +84,7 @@ def _sources(spec: str) -> list[ObjectSource]:
         if holds_meshes(Path(spec)):
             _log.warning(f"Warning: using simgen's own {spec!r}. For your folder, write ./{spec}")
         return _named_sources(spec)
-    written, override = split_unit(spec)
+    written, override = _split_unit(spec)
     path = expand_home(written)
     if written and path.exists():
         return [replace(source, unit_override=override) for source in sources_at(path)]

@@ -156,7 +156,7 @@ def _weld(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _with_area(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Which faces are more than a line."""
-    has_area = repair.crosses(vertices, faces).any(axis=1)
+    has_area = np.asarray(repair.crosses(vertices, faces).any(axis=1))
     if not has_area.any():
         raise BadFileError("has no surface. Export it again as a solid.")
     return has_area

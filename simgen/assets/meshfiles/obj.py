@@ -52,7 +52,7 @@ def read_obj(content: bytes, beside: SideFiles) -> Soup:
     points = look_up(_numbers(lines.v, (0, 1, 2)), v)
     # The format has no end mark, but a file that was cut stops in mid-line with vertices to spare.
     unused = np.bincount(v, minlength=len(lines.v)).min() == 0
-    if sizes[-1] < 3 or (unused and content.endswith(lines.f[-1].encode())):
+    if sizes[-1] < 3 or (unused and content.endswith((lines.f[-1].encode(), b"\nf", b"\nf "))):
         raise damaged("it stops in the middle of its faces")
     triangles, owners = triangulate(points, sizes)
     materials, painted = _materials(lines, beside), _vertex_colours(lines.v)

@@ -14,8 +14,9 @@ from trimesh.util import decode_text
 from simgen.assets.meshfiles.side_files import SideFiles
 from simgen.assets.meshfiles.soup import Patch, Soup, check_count, damaged, look_up, triangulate
 
-_OLD_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
-_OLD_TYPES |= {"float": "f4", "double": "f8"}
+_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
+_TYPES |= {"float": "f4", "double": "f8"}
+_TYPES |= {np.dtype(code).name: code for code in (*_TYPES.values(), "i8", "u8")}
 _UV_NAMES = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"), ("texture_s", "texture_t"))
 _COLOUR_NAMES = (
     ("red", "green", "blue"),
@@ -120,7 +121,9 @@ def _header(text: str) -> tuple[str, dict[str, _Element], list[str]]:
             case ["element", name, count]:
                 elements[name] = element = _Element(int(count))
             case ["property", "list", *kinds, name] | ["property", *kinds, name]:
-                element.types[name] = [np.dtype(_OLD_TYPES.get(kind, kind)) for kind in kinds]
+                if not kinds or not set(kinds) <= set(_TYPES):
+                    raise damaged(f"its header has the line {line[:80]!r}")
+                element.types[name] = [np.dtype(_TYPES[kind]) for kind in kinds]
             case ["comment", "texturefile", _, *_]:
                 textures.append(line.split(None, 2)[2].strip().strip('"'))
     return encoding, elements, textures
