@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from simgen.evaluate.check import check
     from simgen.evaluate.scores import Scores, evaluate_predictions
     from simgen.formats.readers import open_dataset as open
+    from simgen.report.view import view
     from simgen.run import Summary, generate
 
 _HOMES = {
@@ -18,8 +19,18 @@ _HOMES = {
     "Summary": "simgen.run",
     "generate": "simgen.run",
     "open": "simgen.formats.readers",
+    "view": "simgen.report.view",
 }
-__all__ = ["Scores", "SimgenError", "Summary", "check", "evaluate_predictions", "generate", "open"]
+__all__ = [
+    "Scores",
+    "SimgenError",
+    "Summary",
+    "check",
+    "evaluate_predictions",
+    "generate",
+    "open",
+    "view",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ from simgen.cli.listing import list_bundled
 from simgen.cli.render import render
 from simgen.cli.scores import evaluate
 from simgen.cli.validate import validate
+from simgen.cli.view import view
 from simgen.errors import SimgenError
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(render)
 app.command()(check)
+app.command()(view)
 app.command("eval")(evaluate)
 app.command("list")(list_bundled)
 app.command()(validate)

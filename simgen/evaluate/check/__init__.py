@@ -84,6 +84,11 @@ def _check_run(
     entries = _expected(manifest, within, datasets)
     bar.reset(sum(entry["frame_count"] for entry in entries))
     own.check_videos(entries, bar.update)
+    if manifest and (run / ".simgen").is_dir() and any(each.video for each in scope.problems):
+        scope.note(
+            f"To render a scene anew, delete its number from {run / '.simgen/done'} and run the "
+            "same `simgen render` command again. A video's name starts with that number."
+        )
     if not datasets and not scope.problems:
         scope.note("COCO and YOLO hold no poses or depth, so only their files were checked.")
     return formats, [entry["frame_count"] for entry in entries]

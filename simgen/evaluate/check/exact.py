@@ -99,7 +99,7 @@ def _disagreements(
         possible = (least > 0) & (least <= latest[window] + _SAME_DEPTH)
         if wrong := mask.count - np.count_nonzero(inside & possible):
             yield "pose", _off_model("mask", each, wrong, mask)
-        certain = (most > 0) & (most <= earliest[window])
+        certain = (most > 0) & (least <= earliest[window])
         unexplained = certain & ~inside if known.nothing_unlabelled else np.zeros_like(inside)
         if exact is not None:
             depth = exact[window]

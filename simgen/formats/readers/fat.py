@@ -95,12 +95,19 @@ def _own_classes(folder: Path) -> tuple[dict[str, ObjectClass], dict[int, MeshFi
 
 def _object_settings(folder: Path, classes: dict[str, ObjectClass]) -> dict[str, int]:
     """Each class's number in the folder's label images. Adds new classes to `classes`."""
-    path = folder / "_object_settings.json"
+    path, own = folder / "_object_settings.json", folder / "_video.json"
+    with reading(own):
+        parts = read_json(own)["parts"] if own.exists() else ()
+        own_ids = {part["class"]: part["obj_id"] for part in parts}
     with reading(path):
         entries = read_json(path)["exported_objects"]
         any_ycb = any(ycb.by_name(entry["class"].removesuffix("_16k")) for entry in entries)
         for entry in entries:
-            if entry["class"] not in classes:
+            if entry["class"] in classes:
+                continue
+            if entry["class"] in own_ids:  # a video of simgen's, copied without the models
+                classes[entry["class"]] = _new_class(entry, own_ids[entry["class"]])
+            elif not own_ids:
                 taken = [each.obj_id for each in classes.values()]
                 free = max([len(ycb.objects()) if any_ycb else 0, *taken]) + 1
                 classes[entry["class"]] = _new_class(entry, free)
