@@ -170,9 +170,12 @@ class ColourCamera(CameraProfile):
         k = self.intrinsics
         whole = self.imager_size or (k.width, k.height)
         scale = max(width / whole[0], height / whole[1])
+        # Light falls off with the square of the distance from the axis, and the corners have moved.
+        corner = (width**2 + height**2) / (scale**2 * (k.width**2 + k.height**2))
+        imager = self.imager.model_copy(update={"vignetting": self.imager.vignetting * corner})
         changes: dict[str, Any] = {
             "intrinsics": k.zoomed(scale, width, height),
-            "imager": self.imager.binned(scale**-2),
+            "imager": imager.binned(scale**-2),
             "imager_size": self.imager_size and tuple(round(side * scale) for side in whole),
         }
         if self.sensor:
