@@ -183,7 +183,7 @@ def test_real_step_files_and_an_open_mesh_settle_together(shared_data):
     assert found.gap_mm <= 0.2 and found.overlap_mm == 0 and found.touching >= 2
 
 
-def test_a_new_process_with_a_cold_cache_gives_the_same_bytes_in_silence(tmp_path):
+def test_a_new_process_with_a_cold_cache_gives_the_same_bytes_and_one_notice(tmp_path):
     script = """
 import numpy as np, trimesh
 from simgen.assets.load import model_from_mesh
@@ -200,5 +200,6 @@ def scene(seed):
     here = {}
     exec(script, here)
     assert here["scene"](1) != here["scene"](0) == run.stdout
-    assert run.stderr == ""
+    (notice,) = run.stderr.splitlines()  # nothing from CoACD or pybullet themselves
+    assert notice.startswith("Making a collision shape for ring")
     assert not list((tmp_path / "temp").iterdir())

@@ -275,7 +275,8 @@ def test_a_user_s_images_are_used_and_a_blinded_sensor_changes_no_label(tmp_path
     cv2.imwrite(str(tmp_path / "sky.hdr"), np.ones((8, 16, 3), np.float32))
     cv2.imwrite(str(tmp_path / "green.png"), np.full((4, 4, 3), (40, 200, 40), np.uint8))
     settings = FEW | {"scenes": 1, "resolution": [160, 120], "samples": 1, "formats": "bop"}
-    settings |= {"room": {"hdr": tmp_path, "hdr_share": 1}, "distractors": {"count": 2}}
+    settings |= {"room": {"hdr": tmp_path, "hdr_share": 1, "illuminance_lux": 1e5}}
+    settings |= {"distractors": {"count": 2}}
     settings |= {"table": {"textures": tmp_path, "texture_share": 1}, "progress": False}
     simgen.generate("train", out=tmp_path / "ideal", sensor="ideal", **settings)
     blind = simgen.generate("train", out=tmp_path / "blind", exposure_ms=10_000, **settings)
