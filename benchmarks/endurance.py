@@ -87,19 +87,22 @@ def flat(folder: Path, scenes: int) -> bool:
     watched, marks = psutil.Process(process.pid), []
     while len(marks) < scenes and process.poll() is None:
         if Journal(out).is_done(len(marks)):
-            marks.append((time.monotonic(), watched.memory_info().rss / 1e6, watched.num_fds()))
+            clocks = time.monotonic(), sum(watched.cpu_times()[:2])
+            marks.append((*clocks, watched.memory_info().rss / 1e6, watched.num_fds()))
         time.sleep(0.005)
     finish(process, out)
 
-    def figures(first: int) -> tuple[float, float, float]:
-        times, memory, files = zip(*marks[first : first + span + 1], strict=True)
-        return (times[-1] - times[0]) / span, statistics.median(memory), statistics.median(files)
+    def figures(first: int) -> list[float]:
+        wall, cpu, memory, files = zip(*marks[first : first + span + 1], strict=True)
+        rates = [(clock[-1] - clock[0]) / span for clock in (wall, cpu)]
+        return [*rates, statistics.median(memory), statistics.median(files)]
 
     span = scenes // 5
     early, late = figures(scenes // 20 + 1), figures(len(marks) - span - 2)
-    for name, a, b in zip(("seconds a scene", "MB", "open files"), early, late, strict=True):
+    names = "seconds a scene", "CPU seconds a scene", "MB", "open files"
+    for name, a, b in zip(names, early, late, strict=True):
         print(f"{name}: {a:.3g} early, {b:.3g} late ({b / a - 1:+.1%})")
-    return all(b <= a * (1 + TOLERANCE) for a, b in zip(early[:2], late[:2], strict=True))
+    return all(b <= a * (1 + TOLERANCE) for a, b in zip(early[:3], late[:3], strict=True))
 
 
 def main() -> None:
