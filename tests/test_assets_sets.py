@@ -65,6 +65,13 @@ def test_each_set_keeps_its_numbers_alone_and_none_collide_when_mixed(tmp_path):
     assert two == {"lm_models_obj_000003": 3, "obj_000007": 7, "tless_models_obj_000003": 10}
 
 
+def test_a_bop_folder_of_ycb_objects_and_others_keeps_all_its_ids(tmp_path):
+    box = {"diameter": 269.573, "size_x": 71.73, "size_y": 163.977, "size_z": 213.486}
+    folder = bop_folder(tmp_path / "models", {2: box, 22: {}})
+    found = numbers(folder, save(tmp_path / "own.stl"))
+    assert found == {"003_cracker_box": 2, "obj_000022": 22, "own": 23}
+
+
 def test_a_bop_folder_gives_its_unit_and_its_symmetries_in_the_model_frame(tmp_path):
     half_turn = [-1, 0, 0, 10, 0, -1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1]
     axis = {"axis": [0, 0, 2], "offset": [5, 0, 1]}

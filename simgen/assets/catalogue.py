@@ -136,8 +136,12 @@ def _numbered(sources: list[ObjectSource]) -> tuple[ObjectSource, ...]:
     bop_starts: dict[Path, int] = {}
     for source in sources:
         if source.bop_id and not source.ycb_id and source.file.parent not in bop_starts:
-            bop_starts[source.file.parent] = taken
-            taken += max(bop_models.ycb_ids(source.file.parent))
+            listed = bop_models.ycb_ids(source.file.parent)
+            own = [obj_id for obj_id, ycb_id in listed.items() if not ycb_id]
+            # A folder that holds YCB's objects and numbers its own after them is one set with YCB.
+            follows_ycb = len(own) < len(listed) and ycb_start + min(own) > taken
+            bop_starts[source.file.parent] = start = ycb_start if follows_ycb else taken
+            taken = start + max(listed)
     others = itertools.count(taken + 1)
 
     def number(source: ObjectSource) -> int:
