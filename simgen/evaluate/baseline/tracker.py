@@ -1,0 +1,206 @@
+"""Follows rigid objects through depth images, from their poses and masks in the first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from simgen.assets.model import Model
+from simgen.errors import SimgenError, unknown_name
+from simgen.evaluate.baseline.search import Resting, Search, difference
+from simgen.evaluate.baseline.surface import Surface
+from simgen.evaluate.baseline.view import View, find_table
+from simgen.geometry import Intrinsics, invert, transform
+
+PROTOCOLS = ("tracking", "one-shot")
+
+# All in units of `Surface.fit`.
+_TRUST_FOLLOWING = 0.05
+_TRUST_ALONE = 0.01
+_LEAST_FIT = 0.03
+_LIFTING_COST = 0.1
+_ICP_ALLOWANCE = 0.02
+_DOUBT = 0.75
+"""Below this share of its usual fit, an object is looked for all over the table."""
+
+
+class Frame(Protocol):
+    """All that the tracker reads of a frame."""
+
+    @property
+    def depth(self) -> np.ndarray:
+        """(H, W) z in metres, 0 where there is none."""
+
+    @property
+    def intrinsics(self) -> Intrinsics: ...
+
+
+class DepthFrame(NamedTuple):
+    depth: np.ndarray
+    intrinsics: Intrinsics
+
+
+class Start(NamedTuple):
+    """What is given of an object in the first frame. It needs a mask or a model."""
+
+    T_camera_object: np.ndarray
+    mask: np.ndarray | None
+    """(H, W) bool."""
+    model: Model | None = None
+    """Without one, the masked points stand in for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Track:
+    surface: Surface
+    pose: np.ndarray
+    """`T_camera_surface`."""
+    usual_fit: float
+    resting: Resting | None
+    place: np.ndarray
+    velocity: np.ndarray
+    """Of the place, in a frame."""
+    steps: int = 0
+
+
+class Tracker:
+    """Objects are followed independently, and share only the table's plane."""
+
+    def __init__(self, first: Frame, starts: Mapping[int, Start]) -> None:
+        view, surfaces = _view(first), {}
+        of_model = {s.model: Surface.of_model(s.model) for s in starts.values() if s.model}
+        others = view.depth.copy()
+        for instance, (T_camera_object, mask, model) in starts.items():
+            if mask is not None:
+                others[np.asarray(mask, bool)] = 0
+            if model:
+                surfaces[instance] = of_model[model]
+            elif mask is not None:
+                masked = replace(view, depth=np.where(mask, view.depth, 0))
+                if surface := Surface.of_view(masked, T_camera_object):
+                    surfaces[instance] = surface
+        poses = {i: starts[i].T_camera_object @ s.T_object_surface for i, s in surfaces.items()}
+        background = _with_table(replace(view, depth=others), poses, surfaces)
+        view = replace(view, table=background.table)
+        self._tracks = {i: _begin(view, surfaces[i], poses[i]) for i in surfaces}
+
+    def follow(self, frame: Frame) -> dict[int, np.ndarray]:
+        """Each object's `T_camera_object` in the next frame."""
+        view = self._look(frame)
+        self._tracks = {i: _followed(track, view) for i, track in self._tracks.items()}
+        return _poses(self._tracks)
+
+    def locate(self, frame: Frame) -> dict[int, np.ndarray]:
+        """The same for a frame from any time. Nothing of it is remembered."""
+        view = self._look(frame)
+        return _poses({i: _located(track, view) for i, track in self._tracks.items()})
+
+    def _look(self, frame: Frame) -> View:
+        poses = {i: track.pose for i, track in self._tracks.items() if track.resting}
+        return _with_table(_view(frame), poses, {i: self._tracks[i].surface for i in poses})
+
+
+def track(
+    frames: Sequence[Frame], starts: Mapping[int, Start], protocol: str = "tracking"
+) -> list[dict[int, np.ndarray]]:
+    """For each frame, `T_camera_object` by the keys of `starts`. The first frame's are as given.
+
+    Under `one-shot` the first half is tracked, and each later frame is taken alone. An object that
+    has neither a model nor depth in its mask gets no later pose.
+    """
+    if protocol not in PROTOCOLS:
+        raise SimgenError(unknown_name("protocol", protocol, PROTOCOLS))
+    tracker = Tracker(frames[0], starts)
+    poses = [{instance: start.T_camera_object for instance, start in starts.items()}]
+    for index in range(1, len(frames)):
+        alone = protocol == "one-shot" and index >= len(frames) // 2
+        poses.append((tracker.locate if alone else tracker.follow)(frames[index]))
+    return poses
+
+
+def _view(frame: Frame) -> View:
+    depth = np.asarray(frame.depth, np.float32)
+    return View(np.where(np.isfinite(depth), depth, 0), frame.intrinsics)
+
+
+def _with_table(
+    view: View, poses: Mapping[int, np.ndarray], surfaces: Mapping[int, Surface]
+) -> View:
+    if not poses:
+        return view
+    centres = np.array([pose[:3, 3] for pose in poses.values()])
+    radii = np.array([surfaces[instance].radius for instance in poses])
+    return replace(view, table=find_table(view, centres, radii))
+
+
+def _poses(tracks: Mapping[int, _Track]) -> dict[int, np.ndarray]:
+    return {i: each.pose @ invert(each.surface.T_object_surface) for i, each in tracks.items()}
+
+
+def _begin(view: View, surface: Surface, pose: np.ndarray) -> _Track:
+    resting, place = None, np.zeros(3)
+    # A plane that cuts the object is not its table.
+    if view.table and view.table.heights(transform(pose, surface.points)).min() > -(
+        0.3 * surface.radius + 2 * view.margin
+    ):
+        resting = Resting.on(view.table, surface, pose)
+        place = resting.place(view.table, pose)
+    else:
+        view = replace(view, table=None)
+    return _Track(surface, pose, surface.fit(view, pose[None])[0], resting, place, np.zeros(3))
+
+
+def _refined(surface: Surface, view: View, guess: np.ndarray) -> tuple[np.ndarray, float]:
+    """The pose after ICP and its fit, unless ICP made that worse."""
+    poses = np.array([guess, surface.register(view, guess)])
+    before, after = surface.fit(view, poses)
+    return (poses[1], after) if after > before - _ICP_ALLOWANCE else (guess, before)
+
+
+def _best(search: Search, places: list[np.ndarray]) -> tuple[np.ndarray, float, float]:
+    """The pose that the best of the places leads to, its fit, and that less its surprise."""
+    surface, guesses = search.resting.surface, search.resting.poses(search.table, np.array(places))
+    surprises = search.surprise(np.array(places))
+    best = (surface.fit(search.view, guesses) - surprises).argmax()
+    pose, fit = _refined(surface, search.view, guesses[best])
+    return pose, fit, fit - surprises[best]
+
+
+def _free(track: _Track, view: View) -> _Track:
+    """Without a table there is only ICP from the last pose."""
+    pose, fit = _refined(track.surface, replace(view, table=None), track.pose)
+    return replace(track, pose=pose) if fit > _LEAST_FIT else track
+
+
+def _followed(track: _Track, view: View) -> _Track:
+    if not (track.resting and view.table):
+        return _free(track, view)
+    expected = track.place + track.velocity
+    search = Search(track.resting, view, view.table, expected, _TRUST_FOLLOWING)
+    places = [search.near(expected)]
+    pose, fit, merit = _best(search, places)
+    if not track.steps or fit < max(_DOUBT * track.usual_fit, _LEAST_FIT):
+        pose, fit, merit = _best(search, places + search.anywhere())
+        # It may have been lifted or tipped over.
+        moved, moved_fit = _refined(track.surface, view, track.pose)
+        if moved_fit - _LIFTING_COST > fit:
+            pose, fit, merit = moved, moved_fit, moved_fit
+    if merit < _LEAST_FIT:
+        pose = track.resting.poses(view.table, expected[None])[0]
+        return replace(track, pose=pose, place=expected, velocity=0.8 * track.velocity)
+    place = track.resting.place(view.table, pose)
+    change = difference(place, expected)
+    # A leap is more likely a correction than a change of speed.
+    change[:2] *= np.linalg.norm(change[:2]) < 2 * track.surface.radius
+    change[2] *= abs(change[2]) < 0.8
+    velocity = track.velocity + np.maximum(1 / (track.steps + 1), (0.7, 0.7, 0.3)) * change
+    usual_fit = max(0.8 * track.usual_fit + 0.2 * fit, fit)
+    return _Track(track.surface, pose, usual_fit, track.resting, place, velocity, track.steps + 1)
+
+
+def _located(track: _Track, view: View) -> _Track:
+    if not (track.resting and view.table):
+        return _free(track, view)
+    search = Search(track.resting, view, view.table, track.place, _TRUST_ALONE)
+    return replace(track, pose=_best(search, [search.near(track.place), *search.anywhere()])[0])
