@@ -9,13 +9,14 @@ import time
 import psutil
 
 import simgen
+from simgen.formats.dataset import FORMATS
 
 TINY = {
     "objects": ["hollow_cube"],
     "layouts": ["single"],
     "trajectories": ["orbit_45"],
     "resolution": [64, 48],
-    "formats": ["imd", "bop", "coco"],
+    "formats": list(FORMATS),
     "samples": 1,
     "frames": 3,
     "scenes": 4,
