@@ -11,9 +11,11 @@ from stored_runs import edit_json
 from typer.testing import CliRunner
 
 import simgen
+from scenes import box, place
 from simgen.cli import app
 from simgen.formats import fat_objects
 from simgen.formats.readers.fat import stored_pose
+from simgen.geometry import Intrinsics
 
 VIDEO = "000000_random_shell_near"
 BOP = "bop/near/test/000000"
@@ -123,6 +125,17 @@ def test_silhouettes_alone_show_a_move_along_the_optical_axis(tmp_path, shift):
     folder = alone(stored_runs.write(tmp_path / "run", made, ["bop"]), "bop")
     move_in_bop(folder, 0, (0, 0, shift), 0, frames="0")
     assert places(simgen.check(folder)) == {("bop", VIDEO, 0)}
+
+
+def test_a_ray_that_grazes_an_edge_may_fall_either_way(tmp_path):
+    """The cube's top edges run exactly through pixel centres, 26 px from the image's."""
+    camera = Intrinsics(81, 81, 260.0, 260.0, 40, 40)
+    cube = place(box(0.04, 0.04, 0.04), (0, 0, 0.02))
+    made = stored_runs.videos((cube,), {"near": camera}, [(0, -1e-12, 0.24)], distractor=False)
+    folder = alone(stored_runs.write(tmp_path / "run", made, ["bop"]), "bop")
+    for shift_mm, passes in ((0.001, True), (-0.002, True), (0.05, False)):
+        move_in_bop(folder, 0, (shift_mm, 0, 0), 0, frames="0")
+        assert simgen.check(folder).ok == passes
 
 
 def test_a_fat_field_that_disagrees_with_the_pose_is_named(run):

@@ -1,12 +1,20 @@
 """Whether poses, masks and depth agree in simgen's own output, where labels are exact."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from simgen.evaluate.check.findings import Kind
-from simgen.evaluate.check.seen import Patch, Seen, called, check_counts, check_rotations, nearest
+from simgen.evaluate.check.seen import (
+    Patch,
+    Seen,
+    Window,
+    called,
+    check_counts,
+    check_rotations,
+    nearest,
+)
 from simgen.formats.readers.stored import StoredObject
 from simgen.render.model_depth import model_depth_crop
 
@@ -38,6 +46,8 @@ class Known:
     nothing_unlabelled: bool = False
     """No distractor can hide an object."""
     exact_masks: bool = True
+    objects_stand_still: bool = True
+    """Not so in the twin of a real capture, whose poses are measured frame by frame."""
 
 
 def check_exact(seen: Seen, known: Known) -> None:
@@ -49,8 +59,10 @@ def check_exact(seen: Seen, known: Known) -> None:
             seen.scope.fault("mask", f"the mask of {called(each)} does not fill its stated box.")
     if seen.shape is None:
         return
-    if any(_disagreements(seen, seen.shape, known, seen.alone, seen.alone)):
-        for kind, message in _disagreements(seen, seen.shape, known, *_grazing_bounds(seen)):
+    first = _disagreements(seen, seen.shape, known, seen.alone, seen.alone)
+    if doubtful := [seen.alone[each].window for each, _, _ in first]:
+        bounds = _grazing_bounds(seen, doubtful)
+        for _, kind, message in _disagreements(seen, seen.shape, known, *bounds):
             seen.scope.fault(kind, message)
     if seen.depth is not None:
         _check_scale(seen, seen.depth)
@@ -60,13 +72,19 @@ def check_exact(seen: Seen, known: Known) -> None:
                 seen.scope.fault("depth", f"ideal depth is not exact in {count:,} pixels.")
 
 
-def _grazing_bounds(seen: Seen) -> tuple[Depths, Depths]:
-    """Each model's least and greatest depth close to each pixel's centre.
+def _overlap(one: Window, other: Window) -> bool:
+    return all(a.start < b.stop and b.start < a.stop for a, b in zip(one, other, strict=True))
+
+
+def _grazing_bounds(seen: Seen, windows: Sequence[Window]) -> tuple[Depths, Depths]:
+    """Each model's least and greatest depth close to each pixel's centre, in these windows.
 
     The least is 0 where every ray misses, and the greatest where any does.
     """
-    camera, near, far = seen.frame.intrinsics, {}, {}
+    camera, near, far = seen.frame.intrinsics, dict(seen.alone), dict(seen.alone)
     for each, centre in seen.alone.items():
+        if not any(_overlap(centre.window, window) for window in windows):
+            continue
         casts = [centre.pixels]
         for x, y in _GRAZE_PX * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)]):
             shifted = replace(camera, cx=camera.cx + x, cy=camera.cy + y)
@@ -82,7 +100,7 @@ def _grazing_bounds(seen: Seen) -> tuple[Depths, Depths]:
 
 def _disagreements(
     seen: Seen, shape: tuple[int, int], known: Known, near: Depths, far: Depths
-) -> Iterator[tuple[Kind, str]]:
+) -> Iterator[tuple[StoredObject, Kind, str]]:
     latest = nearest(far, shape)
     earliest = latest if near is far else nearest(near, shape)
     exact = seen.depth if seen.clean is None and known.ideal_sensor else seen.clean
@@ -92,13 +110,13 @@ def _disagreements(
             inside = whole.on(window)
             wrong = whole.count - np.count_nonzero(inside & (least > 0))
             if wrong := wrong + np.count_nonzero((most > 0) & ~inside):
-                yield "pose", _off_model("whole mask", each, wrong, whole)
+                yield each, "pose", _off_model("whole mask", each, wrong, whole)
         if (mask := seen.visible.get(each)) is None:
             continue
         inside = mask.on(window)
         possible = (least > 0) & (least <= latest[window] + _SAME_DEPTH)
         if wrong := mask.count - np.count_nonzero(inside & possible):
-            yield "pose", _off_model("mask", each, wrong, mask)
+            yield each, "pose", _off_model("mask", each, wrong, mask)
         certain = (most > 0) & (least <= earliest[window])
         unexplained = certain & ~inside if known.nothing_unlabelled else np.zeros_like(inside)
         if exact is not None:
@@ -107,6 +125,7 @@ def _disagreements(
             behind = (depth > most + _SAME_DEPTH) & (most > 0)
             if wrong := np.count_nonzero(behind | (before & inside)):
                 yield (
+                    each,
                     "depth",
                     f"the exact depth leaves the model of {called(each)} in {wrong:,} pixels.",
                 )
@@ -114,10 +133,14 @@ def _disagreements(
         # A few pixels may be level with the table, or with a part that touches this one.
         lacking = np.count_nonzero(unexplained)
         if known.exact_masks and lacking > max(np.count_nonzero(certain) / 2, _FEW_PIXELS):
-            yield "mask", f"the mask of {called(each)} lacks {lacking:,} pixels that nothing hides."
+            yield (
+                each,
+                "mask",
+                f"the mask of {called(each)} lacks {lacking:,} pixels that nothing hides.",
+            )
 
 
-def _off_model(what: str, each: StoredObject, wrong: int, mask: Patch) -> str:
+def _off_model(what: str, each: StoredObject, wrong: int | np.integer, mask: Patch) -> str:
     return (
         f"the {what} of {called(each)} and its model at the stored pose differ in {wrong:,} "
         f"pixels (the mask has {mask.count:,})."

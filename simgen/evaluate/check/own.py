@@ -37,7 +37,8 @@ class _Copy:
 
 def known_from(config: Mapping[str, Any]) -> Known:
     count = config.get("distractors", {}).get("count", 1)
-    return Known(config.get("sensor") == "ideal", not np.any(count))
+    still = not config.get("twin")
+    return Known(config.get("sensor") == "ideal", not np.any(count), objects_stand_still=still)
 
 
 class OwnCheck:
@@ -76,7 +77,8 @@ class OwnCheck:
                 for index in range(entry["frame_count"]):
                     self._check_frame(entry, index, copies, stillness)
                     done()
-            stillness.finish()
+            if self._known.objects_stand_still:
+                stillness.finish()
 
     def _stated_places(self, scene: Sequence[Entry]) -> dict[int, np.ndarray]:
         for videos, entry in itertools.product(self._videos.values(), scene):

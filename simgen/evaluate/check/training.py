@@ -120,7 +120,8 @@ class YoloFormat:
         ]
         picture, path = next((p for p in pairs if any(map(Path.exists, p))), pairs[0])
         with scope.guard():
-            _check_picture(picture, reference and reference.shape, scope, decoded, reference)
+            shape = reference.shape if reference else None
+            _check_picture(picture, shape, scope, decoded, reference)
         with reading(path):
             text = path.read_text()
             rows = [line.split() for line in text.splitlines()]

@@ -19,6 +19,7 @@ from simgen.formats.readers.files import (
     names_in,
     read_json,
     reading,
+    stated_size,
 )
 from simgen.formats.readers.given import Given, choose_models, classes_of
 from simgen.formats.readers.instances import Sighting, follow
@@ -190,8 +191,7 @@ class _BopFrames(VideoFrames):
             first = self._image("rgb", "000000")
             return image_size(first) if first else None
         with reading(path):
-            camera = read_json(path)
-            return int(camera["width"]), int(camera["height"])
+            return stated_size(read_json(path))
 
     def _read_table(self, kind: str) -> list[Any] | None:
         """Each frame's entry. Test splits with secret poses have only the camera's table."""
@@ -218,7 +218,7 @@ class _BopFrames(VideoFrames):
             ]
         instances = follow(list(map(Sighting, listed)) for listed in obj_ids)
         columns = zip(cameras, obj_ids, instances, poses, infos, strict=True)
-        return [_Entry(*camera, *labels) for camera, *labels in columns]
+        return [_Entry(*camera, ids, ones, pose, info) for camera, ids, ones, pose, info in columns]
 
 
 def _rows(entries: Sequence[Mapping[str, Any]], *keys: str, width: int) -> np.ndarray:

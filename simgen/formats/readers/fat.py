@@ -22,6 +22,8 @@ from simgen.formats.readers.files import (
     read_json,
     read_pixels,
     reading,
+    stated_lens,
+    stated_size,
 )
 from simgen.formats.readers.given import Given, ModelFrames, ObjectClass, choose_models
 from simgen.formats.readers.instances import Sighting, follow
@@ -238,11 +240,8 @@ class _FatFrames(VideoFrames):
             cameras = read_json(path)["camera_settings"]
             named = [each for each in cameras if f".{each.get('name')}" == self._side]
             camera = (named or cameras)[0]
-            size, stated = camera["captured_image_size"], camera["intrinsic_settings"]
-            lens = finite([stated[key] for key in ("fx", "fy", "cx", "cy")], 4).tolist()
-            if min(lens[:2]) <= 0:
-                raise ValueError("a focal length is not positive")
-            return Intrinsics(int(size["width"]), int(size["height"]), *lens)
+            size = stated_size(camera["captured_image_size"])
+            return Intrinsics(*size, *stated_lens(camera["intrinsic_settings"]))
 
     def _camera_pose(self, content: Mapping[str, Any]) -> np.ndarray | None:
         """YCB-M stores the world's pose in the camera; NDDS, the camera's in Unreal's world."""

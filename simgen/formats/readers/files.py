@@ -18,7 +18,8 @@ from simgen.errors import SimgenError
 from simgen.formats.readers import png
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
-_MALFORMED = (
+_MOST_PIXELS = 10**8
+_MALFORMED: tuple[Any, ...] = (
     ArithmeticError,
     AttributeError,
     EOFError,
@@ -76,6 +77,22 @@ def finite(values: Any, *shape: int) -> np.ndarray:
     if not np.isfinite(array).all():
         raise ValueError("it holds a value that is not a number")
     return array
+
+
+def stated_size(entry: Any) -> tuple[int, int]:
+    """The `width` and `height` of a camera in a file."""
+    width, height = int(entry["width"]), int(entry["height"])
+    if min(width, height) < 1 or width * height > _MOST_PIXELS:
+        raise ValueError(f"no camera has {width}×{height} pixels")
+    return width, height
+
+
+def stated_lens(entry: Any) -> list[float]:
+    """Its `fx`, `fy`, `cx` and `cy`."""
+    lens = finite([entry[key] for key in ("fx", "fy", "cx", "cy")], 4).tolist()
+    if min(lens[:2]) <= 0:
+        raise ValueError("a focal length is not positive")
+    return lens
 
 
 def image_size(path: Path) -> tuple[int, int]:

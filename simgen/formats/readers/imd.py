@@ -1,5 +1,6 @@
 """Reads simgen's `imd` layout."""
 
+import operator
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from simgen.formats.readers.files import (
     inside,
     read_json,
     reading,
+    stated_lens,
+    stated_size,
 )
 from simgen.formats.readers.given import Given, choose_models, classes_of
 from simgen.formats.readers.meshes import described_models
@@ -54,10 +57,15 @@ class _ImdFrames(VideoFrames):
     def __init__(self, folder: Path, about: dict[str, Any]) -> None:
         self._folder, self._name = folder, about["name"]
         self._numbers = range(about["frame_count"])
-        self._intrinsics = Intrinsics(**about["intrinsics"])
+        camera = about["intrinsics"]
+        self._intrinsics = Intrinsics(*stated_size(camera), *stated_lens(camera))
         sequences = folder.parent.parent / "ycbineoat"
         self._parts = [
-            (part["obj_id"], part["name"], inside(sequences, part["ycbineoat_sequence"]))
+            (
+                operator.index(part["obj_id"]),
+                part["name"],
+                inside(sequences, part["ycbineoat_sequence"]),
+            )
             for part in about["parts"]
         ]
 
