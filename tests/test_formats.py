@@ -264,7 +264,7 @@ def test_bop_poses_models_and_masks_agree_in_millimetres(root, frames):
             np.testing.assert_allclose(in_world, part.T_world_object, atol=1e-12)
     assert load(root / "bop/d405/camera.json") == dataclasses.asdict(K) | {"depth_scale": 0.1}
     info = load(root / "bop/d405/models/models_info.json")["2"]
-    assert len(info.pop("symmetries_discrete")) == 3
+    assert (info.pop("name"), len(info.pop("symmetries_discrete"))) == ("block", 3)
     assert info == pytest.approx(
         {"diameter": 7700**0.5, "min_x": -30, "min_y": -20, "min_z": -25}
         | {"size_x": 60, "size_y": 40, "size_z": 50}

@@ -10,11 +10,11 @@ import trimesh
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from ruamel.yaml import YAML
-from scenes import box, cylinder, from_above, scene_of
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from test_formats import bop_pose, load, pixels
 
+from scenes import box, cylinder, from_above, scene_of
 from simgen.assets import ycb
 from simgen.assets.load import load_model, model_from_mesh
 from simgen.assets.model import Texture
@@ -125,9 +125,8 @@ def test_each_camera_s_intrinsics_come_back_from_every_format(tmp_path):
     root = write(tmp_path, *(shoot(parts, k, name=name) for name, k in cameras.items()))
     for name, k in cameras.items():
         (settings,) = load(fat_folder(root, name) / "_camera_settings.json")["camera_settings"]
-        assert settings["intrinsic_settings"] == dict(
-            resX=k.width, resY=k.height, fx=k.fx, fy=k.fy, cx=k.cx, cy=k.cy, s=0
-        )  # fmt: skip
+        lens = {"fx": k.fx, "fy": k.fy, "cx": k.cx, "cy": k.cy, "s": 0}
+        assert settings["intrinsic_settings"] == {"resX": k.width, "resY": k.height, **lens}
         assert settings["captured_image_size"] == {"width": k.width, "height": k.height}
         stored = load(root / f"bop/{name}/test/000000/scene_camera.json")["0"]["cam_K"]
         assert stored == [k.fx, 0, k.cx, 0, k.fy, k.cy, 0, 0, 1]

@@ -70,16 +70,43 @@ SHAPES = {
     "16-sided disc": (rod(40, 3, 16), 1, 1),
     "octagonal bar": (rod(20, 60, 8), 15, 0),
     "cone": (Solid.cylinder(30, 10, 0, 40), 0, 1),
-    "cone with a shallow flat": (Solid.cylinder(30, 10, 0, 96).trim_by_plane((1, 0, 0), -9.6), 0, 0),
+    "cone with a shallow flat": (
+        Solid.cylinder(30, 10, 0, 96).trim_by_plane((1, 0, 0), -9.6),
+        0,
+        0,
+    ),
+    "pin with a lead-in and a shallow flat": (
+        (rod(8, 60) + Solid.cylinder(6, 4, 2.5, 48).translate((0, 0, 30))).trim_by_plane(
+            (1, 0, 0), -3.7
+        ),
+        0,
+        0,
+    ),
     "40-tooth gear": (gear(40) - rod(10, 9), 79, 0),
     "fine knurl with a hub": (gear(97, 0.4) + rod(15, 10).translate((0, 0, 6)), 96, 0),
-    "gear with a keyway": (gear(40) - rod(10, 9) - block(4, 3, 9).translate((5, 0, 0)).rotate((0, 0, 1.125)), 1, 0),
+    "gear with a keyway": (
+        gear(40) - rod(10, 9) - block(4, 3, 9).translate((5, 0, 0)).rotate((0, 0, 1.125)),
+        1,
+        0,
+    ),
     "shaft with a keyway": (rod(20, 200) - block(4, 4, 12).translate((10, 0, 70)), 0, 0),
-    "collar with a set screw": (rod(40, 20) - rod(20, 21) - rod(2, 20, 12).rotate((0, 90, 0)).translate((15, 0, 3)), 0, 0),
-    "small hex nut with a careless bore": (rod(18.5, 8, 6) - rod(10, 9).translate((0.04, 0, 0)), 11, 0),
+    "collar with a set screw": (
+        rod(40, 20) - rod(20, 21) - rod(2, 20, 12).rotate((0, 90, 0)).translate((15, 0, 3)),
+        0,
+        0,
+    ),
+    "small hex nut with a careless bore": (
+        rod(18.5, 8, 6) - rod(10, 9).translate((0.04, 0, 0)),
+        11,
+        0,
+    ),
     "twisted bar": (manifold3d.CrossSection.square((10, 10), True).extrude(40, 200, 77), 7, 0),
     "cube": (CUBE, 23, 0),
-    "unevenly meshed cube": (CUBE.split_by_plane((1, 2, 3), 4)[0].refine(9) + CUBE.split_by_plane((1, 2, 3), 4)[1], 23, 0),
+    "unevenly meshed cube": (
+        CUBE.split_by_plane((1, 2, 3), 4)[0].refine(9) + CUBE.split_by_plane((1, 2, 3), 4)[1],
+        23,
+        0,
+    ),
     "cube with a pinhole": (pierced(CUBE, (0, 0, 0)), 7, 0),
     "cube with a pinhole aside": (pierced(CUBE, (3, 3, 0)), 1, 0),
     "cube with a corner off": (CUBE.trim_by_plane((-1, -1, -1), -16.5), 2, 0),
@@ -88,7 +115,7 @@ SHAPES = {
     "cylinder with equal moments": (rod(20, 16.5), 1, 1),
     "sphere": (trimesh.creation.uv_sphere(10, (16, 16)), 0, 3),
     "bead": (pierced(Solid.sphere(10, 48), (0, 0, 0)), 1, 1),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -120,6 +147,14 @@ def test_a_tilted_cone_turns_about_its_own_axis():
     ((axis, point),) = find_symmetries(model).continuous
     on_axis = transform(model.T_model_file @ TILT, np.array([(0, 0, 0), (0, 0, 0.03)]))
     assert np.abs(np.cross(on_axis - point, axis)).max() < 1e-6
+
+
+def test_a_flaw_near_the_tolerance_never_gives_a_false_order():
+    found = [
+        counts(find_symmetries(model_of(SHAPES["cone"][0].trim_by_plane((1, 0, 0), depth - 10))))
+        for depth in np.linspace(0.05, 0.6, 30)
+    ]
+    assert (found[0], found[-1], set(found)) == ((0, 1), (0, 0), {(0, 1), (0, 0)})
 
 
 def painted(shape, image):

@@ -19,7 +19,7 @@ from simgen.geometry import rigid
 from simgen.storage import cache_dir, write_atomically
 
 # Part of the cache's key: raise it when a change here can change a result.
-_METHOD = b"3"
+_METHOD = b"7"
 MOST_TURNS = 360
 # Each regular solid's group, the lowest degree of moment that shows it, and its axes' order.
 _REGULAR = (("I", 6, 5), ("O", 4, 4), ("T", 3, 3))
@@ -108,21 +108,28 @@ def _about_axis(surface: Surface, axis: np.ndarray) -> _Group:
     if surface.first_misfit(any_turn) is None:
         flip = _flip(surface, axis, any_turn, span=0)
         return _Group(np.array([np.eye(3)] if flip is None else [np.eye(3), flip]), (axis,))
-    turns = _equal_turns(surface, axis, surface.worst_points(any_turn, 12))
+    turns = _equal_turns(surface, axis, any_turn)
     flip = _flip(surface, axis, turns, span=np.pi / len(turns))
     return _Group(turns if flip is None else np.concatenate([turns, turns @ flip]))
 
 
-def _equal_turns(surface: Surface, axis: np.ndarray, telling: np.ndarray) -> np.ndarray:
-    """The most equal turns that all fit. `telling` are points where the surface is not round."""
+def _equal_turns(surface: Surface, axis: np.ndarray, any_turn: np.ndarray) -> np.ndarray:
+    """The most equal turns that all fit a surface which is not round."""
+    telling = surface.worst_points(any_turn, 12)
     orders = np.arange(MOST_TURNS, 1, -1)
     for point, share in zip(telling, np.linspace(0.07, 0.93, len(telling)), strict=True):
         angles = 2 * np.pi * np.clip(np.rint(share * orders), 1, orders - 1) / orders
         orders = orders[surface.misfit(point, _turns(axis, angles)) <= 1]
+    flaw = surface.misfit(telling[0], any_turn)
     for order in orders:
         turns = _turns(axis, 2 * np.pi * np.arange(order) / order)
-        fits = all(surface.misfit(point, turns).max() <= 1 for point in telling)
-        if fits and surface.first_misfit(turns[1:]) is None:
+        # A flaw that barely exceeds the tolerance lets some turns pass by luck. It must recur.
+        recurs = surface.misfit(telling[0], turns @ any_turn[flaw.argmax()]).min() > flaw.max() / 2
+        if (
+            (recurs or flaw.max() > 2)
+            and all(surface.misfit(point, turns).max() <= 1 for point in telling)
+            and surface.first_misfit(turns[1:]) is None
+        ):
             return turns
     return np.eye(3)[None]
 

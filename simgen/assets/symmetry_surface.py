@@ -46,12 +46,14 @@ class Surface:
         faces, mix = _even_points(
             corners, _EVEN_POINTS if model.texture is None else _COLOUR_POINTS, rng
         )
-        # A small hole has little area but triangles of its own: take one from each cell of a grid.
-        cells = np.floor(corners.mean(axis=1) * (_FEATURE_CELLS / size)).astype(np.int64)
-        _, own = np.unique(cells @ (2 * _FEATURE_CELLS) ** np.arange(3), return_index=True)
-        order = rng.permutation(len(faces) + len(own))
-        faces = np.concatenate([faces, own])[order]
-        mix = np.concatenate([mix, np.full((len(own), 3), 1 / 3)])[order, None]
+        # A small hole has little area but triangles of its own, and a misfit is often greatest at
+        # a vertex. So add one of each from every cell of a grid.
+        middles = _one_to_a_cell(corners.mean(axis=1) / size)
+        tips, corner = np.divmod(_one_to_a_cell(corners.reshape(-1, 3) / size), 3)
+        order = rng.permutation(len(faces) + len(middles) + len(tips))
+        faces = np.concatenate([faces, middles, tips])[order]
+        mix = np.concatenate([mix, np.full((len(middles), 3), 1 / 3), np.eye(3)[corner]])
+        mix = mix[order, None]
         self._points = (mix @ corners[faces])[:, 0]
         self._choices = rng.integers(2**31, size=len(faces))
         self._colours = None
@@ -124,15 +126,44 @@ class _Colours:
 
 
 def _faceting(model: Model) -> float:
-    """How far the triangles can stand from the curved faces that their normals describe."""
+    """How far the triangles can stand from the curved faces that they were made from.
+
+    A shallow crease inflates either estimate, but seldom both. An arc stands a quarter of what
+    they give above its chord, and a dome a third above its triangle.
+    """
+    return min(_greatest_lean(model), _greatest_fold(model)) / 3
+
+
+def _greatest_lean(model: Model) -> float:
+    """Of an edge along the normals at its ends. An arc leans at both; a cone only at its tip."""
     most = 0.0
     for start, end in zip(model.faces.T, np.roll(model.faces.T, 1, axis=0), strict=True):
         edges = model.vertices[end] - model.vertices[start]
         leans = [np.abs(np.einsum("ij,ij->i", edges, model.normals[at])) for at in (start, end)]
-        # An arc leans alike at both ends; the straight edge to a cone's tip leans only there.
-        # It stands a quarter of that above its chord, and a dome a third above its triangle.
-        most = max(most, float(np.minimum(*leans).max()) / 3)
+        most = max(most, float(np.minimum(*leans).max()))
     return most
+
+
+def _greatest_fold(model: Model) -> float:
+    """Half the height of one triangle over its neighbour's plane, for the narrower of the two.
+
+    Triangles that meet at a sharp edge share no vertices, and so are not neighbours.
+    """
+    faces = model.faces.astype(np.int64)
+    neighbours, their_edges = igl.triangle_triangle_adjacency(faces)
+    normals = igl.per_face_normals(model.vertices, faces, np.zeros(3))
+    heights = np.zeros(faces.shape)
+    for edge in range(3):
+        outwards = model.vertices[faces[:, edge - 1]] - model.vertices[faces[:, edge]]
+        heights[:, edge] = np.abs(np.einsum("ij,ij->i", outwards, normals[neighbours[:, edge]]))
+    lesser = np.minimum(heights, heights[neighbours, their_edges])
+    return float(lesser[neighbours >= 0].max(initial=0)) / 2
+
+
+def _one_to_a_cell(points: np.ndarray) -> np.ndarray:
+    """Indices of points, which lie within half a unit of the origin."""
+    cells = np.floor(points * _FEATURE_CELLS).astype(np.int64)
+    return np.unique(cells @ (2 * _FEATURE_CELLS) ** np.arange(3), return_index=True)[1]
 
 
 def _even_points(

@@ -182,6 +182,7 @@ def _bbox(box: tuple[int, int, int, int] | None) -> list[int]:
 def _model_info(model: Model) -> dict[str, Any]:
     least, size = model.vertices.min(axis=0) * 1000, np.ptp(model.vertices, axis=0) * 1000
     return {
+        "name": model.name,
         "diameter": model.diameter * 1000,
         **{f"min_{axis}": value for axis, value in zip("xyz", least, strict=True)},
         **{f"size_{axis}": value for axis, value in zip("xyz", size, strict=True)},

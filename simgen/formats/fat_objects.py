@@ -64,7 +64,8 @@ def share_in_image(corners_px: np.ndarray, width: int, height: int) -> float:
     """The share of the corners' convex hull that lies in [0, width] × [0, height]."""
     if (corners_px >= 0).all() and (corners_px <= (width, height)).all():
         return 1.0
-    hull = corners_px[cv2.convexHull(corners_px.astype(np.float32), returnPoints=False).ravel()]
+    order = cv2.convexHull(corners_px.astype(np.float32), returnPoints=False)
+    hull = corners_px[order.ravel().astype(int)]
     inside = hull
     for axis, side, limit in ((0, 1, 0), (1, 1, 0), (0, -1, width), (1, -1, height)):
         inside = _cut(inside, side * (inside[:, axis] - limit))
