@@ -4,7 +4,10 @@ import sys
 
 import typer
 
+from simgen.cli.baseline import baseline
 from simgen.cli.check import check
+from simgen.cli.gap import gap
+from simgen.cli.compare import compare
 from simgen.cli.listing import list_bundled
 from simgen.cli.render import render
 from simgen.cli.scores import evaluate
@@ -22,7 +25,10 @@ app = typer.Typer(
 app.command()(render)
 app.command()(check)
 app.command()(view)
+app.command()(baseline)
 app.command("eval")(evaluate)
+app.command()(gap)
+app.command()(compare)
 app.command("list")(list_bundled)
 app.command()(validate)
 
