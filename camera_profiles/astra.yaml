@@ -61,7 +61,7 @@ structured_light:
   correlator:
     cut_off: [0.46, 9.9] # m; as the Xtion's
     subpixel_steps: 8 # as the Xtion's
-    min_correlation: 0.6 # as the Xtion's
+    min_correlation: 0.6 # estimated: near the Xtion's
     # These two are estimated. A shorter reference and a laxer filter are one way to get what the
     # YCB-M paper describes: a few artefacts at certain depths, at edges and at the left border.
     reference_margin_px: 32

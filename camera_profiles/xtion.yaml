@@ -61,5 +61,5 @@ structured_light:
     cut_off: [0.46, 9.9] # m; the real frames hold values from 0.47 m. The far end is recalled
     subpixel_steps: 8 # reverse-engineered on the Kinect, in the ROS wiki
     reference_margin_px: 64 # estimated
-    min_correlation: 0.6 # fitted to the 8% of holes on the objects in the first real frame
+    min_correlation: 0.54 # fitted to the 8% of holes on the objects in the first real frame
     min_region_px: 80 # estimated: one window, so that a chance match does not survive
