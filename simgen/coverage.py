@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simgen.config import Config
 from simgen.errors import SimgenError
 from simgen.formats.images import FINE_DEPTH_STEP_MM
 from simgen.geometry import Intrinsics
@@ -16,26 +17,30 @@ from simgen.takes import RigCamera, Take
 CHECKED_SCENES = 4
 """Of a long run, only the first so many are checked, so that it starts at once."""
 _STEP = 0.05  # of a suggested distance
-_INSIDE = 1.05  # depth thins out at a limit, so a suggestion keeps this factor from it
+INSIDE = 1.05  # depth thins out at a limit, so a suggestion keeps this factor from it
 _FINE_DEPTH_LIMIT = (2**16 - 1) * FINE_DEPTH_STEP_MM / 1000
 
 
 def check_coverage(planner: Planner, plans: Sequence[ScenePlan]) -> list[str]:
     """Warnings about parts that a camera will miss. One that could measure none is refused."""
-    warnings = []
+    warnings, passing = [], []
     for camera in dict.fromkeys(take.camera for take in plans[0].takes):
         name, takes = camera.profile.name, list(_takes(plans, camera))
-        spans = np.concatenate([_depth_spans(plan, take) for plan, take in takes])
+        spans = np.concatenate([depth_spans(plan, take) for plan, take in takes])
         near, far = camera.profile.limits
         facts = (
             f"the {name} measures from {near:.2f} to {far:.2f} m, "
             f"and the parts lie at {spans.min():.2f} to {spans.max():.2f} m"
         )
         if planner.config.sensor == "real" and (spans.min() < near or spans.max() > far):
-            advice = _range_advice(planner, plans, camera)
             if not ((spans[..., 1] >= near) & (spans[..., 0] <= far)).any():
+                advice = _range_advice(planner, plans, camera)
                 raise SimgenError(f"{facts}, so it would give no depth on any. {advice}")
-            warnings.append(f"{facts}, so some will have no depth. {advice}")
+            if _is_ycbm_path(planner.config):
+                passing.append(name)
+            else:
+                advice = _range_advice(planner, plans, camera)
+                warnings.append(f"{facts}, so some will have no depth. {advice}")
         if cut := sum(not _in_view(plan, take) for plan, take in takes):
             warnings.append(
                 f"parts leave the view of the {name} in {cut} of its {len(takes)} videos. "
@@ -46,7 +51,17 @@ def check_coverage(planner: Planner, plans: Sequence[ScenePlan]) -> list[str]:
                 f"the {name} has parts beyond {_FINE_DEPTH_LIMIT:.2f} m, where only imd's depth/ "
                 "can hold their depth: the images in 0.1 mm steps will show 0"
             )
+    if passing:
+        warnings.append(
+            "as on YCB-M's real rig, the path takes some objects out of range in some frames, "
+            f"where they have no depth. This applies to: {', '.join(passing)}"
+        )
     return warnings
+
+
+def _is_ycbm_path(config: Config) -> bool:
+    """Whether the run keeps to the paper's path, which any advice on distance would leave."""
+    return config.distance is None and all(path.startswith("ur5_") for path in config.trajectories)
 
 
 def _takes(plans: Sequence[ScenePlan], camera: RigCamera) -> Iterator[tuple[ScenePlan, Take]]:
@@ -60,26 +75,31 @@ def _least(plan: ScenePlan, take: Take, T_camera_eye: np.ndarray, axes: ArrayLik
     return np.concatenate([(block @ plan.hull.T).min(axis=-1) for block in blocks]) + planes[..., 3]
 
 
-def _depth_spans(plan: ScenePlan, take: Take) -> np.ndarray:
+def depth_spans(plan: ScenePlan, take: Take) -> np.ndarray:
     """(F, 2): the parts' least and greatest z in the depth sensor's frame."""
     return _least(plan, take, take.profile.T_camera_sensor, [(0, 0, 1), (0, 0, -1)]) * (1, -1)
 
 
 def _in_view(plan: ScenePlan, take: Take) -> bool:
     """Whether every part is whole in every frame, to the colour imagers and the depth sensor."""
-    if not take.trajectory.keeps_parts_in_view:  # such a path cuts them by design
-        return True
+    # Some paths cut the parts by design.
+    return not take.trajectory.keeps_parts_in_view or setback(plan, take) <= 0
+
+
+def setback(plan: ScenePlan, take: Take) -> float:
+    """How far back the camera must move to see every part whole. Negative if it has room."""
     profile = take.profile
     eyes = [(profile.intrinsics, T_camera_eye) for T_camera_eye in profile.eyes]
     if profile.sensor:
         eyes.append((profile.sensor.intrinsics, profile.T_camera_sensor))
-    return all(_least(plan, take, T_camera_eye, _sides(k)).min() >= 0 for k, T_camera_eye in eyes)
+    return max(float(-_least(plan, take, T, _sides(k)).min()) for k, T in eyes)
 
 
 def _sides(k: Intrinsics) -> np.ndarray:
-    """(4, 3): inward normals of the planes through the image's borders."""
+    """(4, 3): inward normals of the planes through the image's borders, scaled to a z of 1."""
     u, v, w = k.matrix
-    return np.array([u + w / 2, v + w / 2, (k.width - 0.5) * w - u, (k.height - 0.5) * w - v])
+    sides = np.array([u + w / 2, v + w / 2, (k.width - 0.5) * w - u, (k.height - 0.5) * w - v])
+    return sides / np.abs(sides[:, 2:])
 
 
 def _range_advice(planner: Planner, plans: Sequence[ScenePlan], camera: RigCamera) -> str:
@@ -120,10 +140,10 @@ def _view_advice(planner: Planner, plans: Sequence[ScenePlan], camera: RigCamera
 def _distances(plans: Sequence[ScenePlan], camera: RigCamera) -> tuple[float, float]:
     """The least and greatest distance of a path at which every part is well within the limits."""
     offsets = np.concatenate(
-        [_depth_spans(plan, t) - t.trajectory.distance for plan, t in _takes(plans, camera)]
+        [depth_spans(plan, t) - t.trajectory.distance for plan, t in _takes(plans, camera)]
     )
     near, far = camera.profile.limits
-    return near * _INSIDE - np.min(offsets), min(far / _INSIDE - np.max(offsets), MAX_DISTANCE)
+    return near * INSIDE - np.min(offsets), min(far / INSIDE - np.max(offsets), MAX_DISTANCE)
 
 
 def _framing_distance(

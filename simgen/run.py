@@ -25,7 +25,7 @@ from simgen.runs.crew import Crew, ThisProcess
 from simgen.runs.estimate import Cost, check_space
 from simgen.runs.folder import Folder, check_writable
 from simgen.runs.identity import identify
-from simgen.runs.progress import Progress
+from simgen.runs.progress import Progress, progress_bar
 from simgen.runs.sharing import guard_numba_cache
 from simgen.runs.studio import Studio
 from simgen.runs.tasks import Job, Shard, Task, plan_tasks
@@ -245,12 +245,7 @@ class _Run:
         )
 
     def _bar(self, title: str, unit: str, **extent: Any) -> tqdm:
-        hidden = not self._options.progress
-        # In a job's log, each redrawing is another line.
-        interval = 0.1 if sys.stderr.isatty() else 10
-        return tqdm(
-            desc=title, unit=unit, smoothing=0.02, mininterval=interval, disable=hidden, **extent
-        )
+        return progress_bar(title, unit, self._options.progress, **extent)
 
     def _say(self, message: str) -> None:
         if self._options.progress:

@@ -176,3 +176,11 @@ TARGETS: dict[str, tuple[Target, ...]] = {
     ),
 }
 """By the name in a camera's profile. Nothing that can be trusted was found for the Basler."""
+
+STAND_INS = {"xtion": "the first Kinect", "astra": "the first Kinect", "pico_flexx": "the flexx2"}
+"""The camera on which the published noise was measured, where it is another."""
+
+NOT_CHECKED = (
+    "The camera models were validated on flat, matte targets at most. Their holes and errors on "
+    "metal follow from the simulated light, and have not been checked against real frames."
+)

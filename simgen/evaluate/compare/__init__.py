@@ -1,0 +1,1 @@
+"""Which camera suits these parts? See docs/choosing-a-camera.md."""
