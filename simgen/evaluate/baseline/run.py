@@ -1,29 +1,152 @@
-"""Runs a baseline on a dataset."""
+"""Runs a baseline on a dataset, and writes what `simgen eval` reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+from tqdm import tqdm
 
-from simgen.evaluate.baseline.tracker import Start, track
-from simgen.evaluate.predictions import Key, Poses
-from simgen.evaluate.truth import is_seen
+from simgen.errors import SimgenError, unknown_name
+from simgen.evaluate.baseline.output import new_predictions
+from simgen.evaluate.baseline.tracker import PROTOCOLS, Start, track_lazily
+from simgen.evaluate.predictions import Poses, some
+from simgen.evaluate.truth import is_seen, sequence_name
+from simgen.formats import png
+from simgen.formats.files import write_matrix
+from simgen.formats.readers import open_dataset
+from simgen.formats.readers.given import Given
 from simgen.formats.readers.stored import StoredDataset, StoredObject, StoredVideo
+from simgen.storage import expand_home, write_atomically
+
+if TYPE_CHECKING:
+    from simgen.evaluate.baseline.sam2 import Segmenter
+
+METHODS = ("icp", "sam2")
+# By its makers' figures, it gains most of what the large model does on MOSE, at a fifth the size.
+SAM2_MODEL = "facebook/sam2.1-hiera-small"
+_TRACKER = "simgen's depth tracker"
+
+Results = Iterator[dict[int, np.ndarray]]
+"""For each frame of a video, a pose or a mask by instance."""
+
+
+@dataclass(frozen=True)
+class BaselineSummary:
+    out: Path
+    method: str
+    protocol: str
+    sequences: int
+    predictions: int
+    """Not counting the first frames, which are given."""
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def baseline(
+    dataset: StoredDataset | str | Path,
+    out: str | Path,
+    method: str = "icp",
+    protocol: str = "tracking",
+    *,
+    models: Given = None,
+    model: str | None = None,
+    progress: bool = True,
+) -> BaselineSummary:
+    """Follow the objects of each video's first frame, and write the predictions to `out`.
+
+    Args:
+        out: A new or empty folder, or one that holds only the same method's earlier output.
+        method: `icp` tracks poses in depth; `sam2` tracks masks in colour.
+        protocol: `tracking`, or for poses `one-shot`.
+        models: Meshes, for a dataset given by its path that has none.
+        model: SAM 2's name on the Hugging Face hub, or its folder.
+    """
+    _check_choices(method, protocol, model)
+    if not isinstance(dataset, StoredDataset):
+        dataset = open_dataset(dataset, models=models)
+    out, model = expand_home(str(out)), model or SAM2_MODEL
+    videos, warnings = _startable(dataset, method)
+    title = _TRACKER if method == "icp" else f"SAM 2 ({Path(model).name})"
+    written: list[int] = []
+    with new_predictions(out, {"method": title, "protocol": protocol}) as folder:
+        run: Callable[[StoredVideo], Results] = partial(_tracked, dataset, protocol)
+        if method == "sam2":
+            run = partial(_segmented, _segmenter(model))
+        total = sum(len(video.frames) for video in videos)
+        with tqdm(
+            total=total, unit="frame", leave=False, disable=None if progress else True
+        ) as bar:
+            for video in videos:
+                written += _write(folder, video, run(video), method, bar.update)
+        if not any(written):
+            raise SimgenError(
+                f"no object of {dataset.root} could be followed. {' '.join(warnings)}"
+            )
+    sequences = int(np.count_nonzero(written))
+    return BaselineSummary(out, title, protocol, sequences, sum(written), dataset.notes, warnings)
 
 
 def track_dataset(dataset: StoredDataset, protocol: str = "tracking") -> Poses:
     """The depth tracker's poses in every video, for `evaluate_predictions`."""
-    poses = dict(pair for video in dataset.videos for pair in _tracked(dataset, video, protocol))
-    return Poses.tracked(poses, protocol=protocol, method="simgen's depth tracker")
+    videos, warnings = _startable(dataset, "icp")
+    poses = {
+        (video.name, number, instance): pose
+        for video in videos
+        for number, each in zip(
+            video.frames.numbers, _tracked(dataset, protocol, video), strict=True
+        )
+        for instance, pose in each.items()
+    }
+    return Poses.tracked(poses, protocol=protocol, method=_TRACKER, warnings=warnings)
+
+
+def _check_choices(method: str, protocol: str, model: str | None) -> None:
+    if method not in METHODS:
+        raise SimgenError(unknown_name("method", method, METHODS))
+    if protocol not in PROTOCOLS:
+        raise SimgenError(unknown_name("protocol", protocol, PROTOCOLS))
+    if method == "sam2" and protocol != "tracking":
+        raise SimgenError("one-shot is a protocol for poses. Leave it out, or use --method icp.")
+    if method == "icp" and model is not None:
+        raise SimgenError(
+            "--model chooses SAM 2's weights. Add --method sam2; --models takes meshes."
+        )
 
 
 def _given(video: StoredVideo) -> list[StoredObject]:
     """The only labels that a baseline gets."""
-    return [label for label in video.frames[0].objects if is_seen(label)]
+    return [label for first in video.frames[:1] for label in first.objects if is_seen(label)]
 
 
-def _tracked(
-    dataset: StoredDataset, video: StoredVideo, protocol: str
-) -> Iterator[tuple[Key, np.ndarray]]:
+def _startable(dataset: StoredDataset, method: str) -> tuple[list[StoredVideo], tuple[str, ...]]:
+    """The videos that have something to follow, and warnings of what their first frames lack."""
+    videos, lacking = [], {}
+    for video in dataset.videos:
+        if video.name.startswith(".") or Path(video.name).name != video.name or "\0" in video.name:
+            raise SimgenError(f"{video.name!r} in {video.folder} cannot name a folder. Rename it.")
+        given = _given(video) if len(video.frames) > 1 else []
+        videos += [video] if given else []
+        for label in given:
+            if label.mask is None if method == "sam2" else label.obj_id not in dataset.models:
+                lacking[label.name] = None
+    if not videos:
+        raise SimgenError(
+            f"{dataset.root} has no video of two or more frames with labelled objects in the "
+            "first, which a baseline starts from. Give a dataset that has one."
+        )
+    warning = (
+        f"No mask of its own in a first frame, so not followed there: {some(list(lacking))}."
+        if method == "sam2"
+        else f"No mesh of {some(list(lacking))}: only the depth in the first frame's mask, if "
+        "there is any, is followed. Give meshes with --models; scoring needs them."
+    )
+    return videos, (warning,) if lacking else ()
+
+
+def _tracked(dataset: StoredDataset, protocol: str, video: StoredVideo) -> Results:
     starts = {
         label.instance: Start(
             label.T_camera_object,
@@ -32,7 +155,40 @@ def _tracked(
         )
         for label in _given(video)
     }
-    if starts:
-        tracked = track(video.frames, starts, protocol)
-        for number, poses in zip(video.frames.numbers, tracked, strict=True):
-            yield from (((video.name, number, i), pose) for i, pose in poses.items())
+    return track_lazily(video.frames, starts, protocol)
+
+
+def _segmenter(model: str) -> "Segmenter":
+    try:
+        from simgen.evaluate.baseline.sam2 import Segmenter
+    except ImportError as error:
+        raise SimgenError(
+            f"SAM 2 needs PyTorch and transformers ({str(error).strip().splitlines()[0]}). "
+            'In simgen\'s clone, run: pip install ".[sam2]"'
+        ) from None
+    return Segmenter(str(expand_home(model)))
+
+
+def _segmented(segmenter: "Segmenter", video: StoredVideo) -> Results:
+    prompts = {label.instance: label.mask() for label in _given(video) if label.mask}
+    if not prompts:
+        return ({} for _ in video.frames.numbers)
+    return segmenter.segment((frame.colour for frame in video.frames), prompts)
+
+
+def _write(
+    folder: Path, video: StoredVideo, results: Results, method: str, tick: Callable[[], object]
+) -> list[int]:
+    """Gives each object's number of predictions after the first frame."""
+    names = {o.instance: sequence_name(video.name, o.instance, o.name) for o in _given(video)}
+    counts = dict.fromkeys(names, 0)
+    for index, (number, each) in enumerate(zip(video.frames.numbers, results, strict=True)):
+        for instance, value in each.items():
+            counts[instance] += index > 0
+            if method == "icp":
+                write_matrix(folder / names[instance] / "poses" / f"{number:06d}.txt", value)
+            else:
+                path = folder / names[instance] / "masks" / f"{number:06d}.png"
+                write_atomically(path, png.encode(value * np.uint8(255)))
+        tick()
+    return list(counts.values())

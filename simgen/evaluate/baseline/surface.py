@@ -20,7 +20,8 @@ _VOXEL = 0.06
 _PAIRING_DISTANCES = (0.25, 0.1)
 # Motions that move the surface along its normals by less than this share are not measurable.
 _LEAST_CONSTRAINT = 0.06
-_HIDDEN_COST = 0.15
+_COSTS = (0.1, 0.3, 1.0)
+_MARGINS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +63,17 @@ class Surface:
         return cls(np.array(points - middle), normals, radius, rigid(translation=middle))
 
     def fit(
-        self, view: View, poses: np.ndarray, slack: float = 0.1, count: int = 600
+        self,
+        view: View,
+        poses: np.ndarray,
+        slack: float = 0.1,
+        count: int = 800,
+        costs: tuple[float, float, float] = _COSTS,
     ) -> np.ndarray:
-        """For each `T_camera_surface` of (N, 4, 4): from −1, seen through, to 1, all measured.
+        """For each `T_camera_surface` of (N, 4, 4), the share of its facing side that is measured.
 
-        Depths may differ by `slack` radii. The first `count` points are tried.
+        Depths may differ by `slack` radii, and the first `count` points are tried. `costs` are
+        taken off for a point that is hidden, that shows something behind, or that shows the table.
         """
         camera = view.intrinsics
         return _fit(
@@ -77,7 +84,8 @@ class Surface:
             np.array([camera.fx, camera.fy, camera.cx, camera.cy], float),
             view.table.plane if view.table else np.array([0, 0, 0, np.inf]),
             view.margin,
-            slack * self.radius + view.margin,
+            slack * self.radius + _MARGINS * view.margin,
+            costs,
         )
 
     def register(self, view: View, T_camera_surface: np.ndarray) -> np.ndarray:
@@ -127,6 +135,7 @@ def _fit(
     plane: np.ndarray,
     margin: float,
     tolerance: float,
+    costs: tuple[float, float, float],
 ) -> np.ndarray:
     fits = np.zeros(len(poses))
     for index, T in enumerate(poses):
@@ -146,8 +155,11 @@ def _fit(
             if z > 0 and 0 <= u < depth.shape[1] and 0 <= v < depth.shape[0]:
                 seen = depth[int(v), int(u)]
                 height = seen * (plane[0] * x + plane[1] * y + plane[2]) + plane[3]
-                if seen > 0:
-                    total += shown * _evidence(seen - z, height > margin, margin, tolerance)
+                if seen > 0 and height > margin:
+                    least = -costs[1] if seen > z else -costs[0]
+                    total += shown * max(1 - ((seen - z) / tolerance) ** 2, least)
+                elif seen > 0:  # The table never counts for a pose.
+                    total -= shown * costs[2] * min(max((seen - z) / margin - 1, 0), 1)
         fits[index] = total / area if area > 0 else 0
     return fits
 
@@ -159,11 +171,3 @@ def _eye(T: np.ndarray) -> tuple[float, float, float]:
         -(T[0, 1] * T[0, 3] + T[1, 1] * T[1, 3] + T[2, 1] * T[2, 3]),
         -(T[0, 2] * T[0, 3] + T[1, 2] * T[1, 3] + T[2, 2] * T[2, 3]),
     )
-
-
-@numba.njit(cache=True)
-def _evidence(behind: float, raised: bool, margin: float, tolerance: float) -> float:
-    """For a measurement so far behind a point. The table never counts for a pose."""
-    if not raised:
-        return -min(max(behind - margin, 0) / margin, 1.0)
-    return max(1 - (behind / tolerance) ** 2, -1.0 if behind > 0 else -_HIDDEN_COST)

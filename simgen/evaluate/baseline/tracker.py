@@ -1,6 +1,6 @@
 """Follows rigid objects through depth images, from their poses and masks in the first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -16,13 +16,15 @@ from simgen.geometry import Intrinsics, invert, transform
 PROTOCOLS = ("tracking", "one-shot")
 
 # All in units of `Surface.fit`.
-_TRUST_FOLLOWING = 0.05
-_TRUST_ALONE = 0.01
+_TRUST_FOLLOWING = 0.08
+_TRUST_ALONE = 0.02
 _LEAST_FIT = 0.03
-_LIFTING_COST = 0.1
-_ICP_ALLOWANCE = 0.02
-_DOUBT = 0.75
+_LIFTING_COST = 0.2
+_ICP_ALLOWANCE = 0.005
+_DOUBT = 0.6
 """Below this share of its usual fit, an object is looked for all over the table."""
+_GAINS = (0.7, 0.7, 0.3)
+"""The share of a place's surprise that goes into its velocity."""
 
 
 class Frame(Protocol):
@@ -109,14 +111,19 @@ def track(
     Under `one-shot` the first half is tracked, and each later frame is taken alone. An object that
     has neither a model nor depth in its mask gets no later pose.
     """
+    return list(track_lazily(frames, starts, protocol))
+
+
+def track_lazily(
+    frames: Sequence[Frame], starts: Mapping[int, Start], protocol: str
+) -> Iterator[dict[int, np.ndarray]]:
     if protocol not in PROTOCOLS:
         raise SimgenError(unknown_name("protocol", protocol, PROTOCOLS))
     tracker = Tracker(frames[0], starts)
-    poses = [{instance: start.T_camera_object for instance, start in starts.items()}]
+    yield {instance: start.T_camera_object for instance, start in starts.items()}
     for index in range(1, len(frames)):
         alone = protocol == "one-shot" and index >= len(frames) // 2
-        poses.append((tracker.locate if alone else tracker.follow)(frames[index]))
-    return poses
+        yield (tracker.locate if alone else tracker.follow)(frames[index])
 
 
 def _view(frame: Frame) -> View:
@@ -158,13 +165,11 @@ def _refined(surface: Surface, view: View, guess: np.ndarray) -> tuple[np.ndarra
     return (poses[1], after) if after > before - _ICP_ALLOWANCE else (guess, before)
 
 
-def _best(search: Search, places: list[np.ndarray]) -> tuple[np.ndarray, float, float]:
-    """The pose that the best of the places leads to, its fit, and that less its surprise."""
-    surface, guesses = search.resting.surface, search.resting.poses(search.table, np.array(places))
-    surprises = search.surprise(np.array(places))
-    best = (surface.fit(search.view, guesses) - surprises).argmax()
-    pose, fit = _refined(surface, search.view, guesses[best])
-    return pose, fit, fit - surprises[best]
+def _best(search: Search, places: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, float]:
+    """The best of the places, the pose that it leads to, and that pose's fit."""
+    guesses = search.resting.poses(search.table, np.array(places))
+    best = (search.resting.fit(search.view, guesses) - search.surprise(np.array(places))).argmax()
+    return places[best], *_refined(search.resting.surface, search.view, guesses[best])
 
 
 def _free(track: _Track, view: View) -> _Track:
@@ -179,28 +184,32 @@ def _followed(track: _Track, view: View) -> _Track:
     expected = track.place + track.velocity
     search = Search(track.resting, view, view.table, expected, _TRUST_FOLLOWING)
     places = [search.near(expected)]
-    pose, fit, merit = _best(search, places)
-    if not track.steps or fit < max(_DOUBT * track.usual_fit, _LEAST_FIT):
-        pose, fit, merit = _best(search, places + search.anywhere())
+    place, pose, fit = _best(search, places)
+    if track.steps < 2 or fit < max(_DOUBT * track.usual_fit, _LEAST_FIT):
+        place, pose, fit = _best(search, places + search.anywhere())
         # It may have been lifted or tipped over.
         moved, moved_fit = _refined(track.surface, view, track.pose)
-        if moved_fit - _LIFTING_COST > fit:
-            pose, fit, merit = moved, moved_fit, moved_fit
-    if merit < _LEAST_FIT:
+        if moved_fit - _LIFTING_COST > max(fit, 0):
+            place, pose, fit = track.resting.place(view.table, moved), moved, moved_fit
+    # What is barely seen, or not at all, coasts to a halt.
+    if fit < min(_LEAST_FIT, track.usual_fit - _LIFTING_COST):
         pose = track.resting.poses(view.table, expected[None])[0]
         return replace(track, pose=pose, place=expected, velocity=0.8 * track.velocity)
-    place = track.resting.place(view.table, pose)
-    change = difference(place, expected)
-    # A leap is more likely a correction than a change of speed.
-    change[:2] *= np.linalg.norm(change[:2]) < 2 * track.surface.radius
-    change[2] *= abs(change[2]) < 0.8
-    velocity = track.velocity + np.maximum(1 / (track.steps + 1), (0.7, 0.7, 0.3)) * change
-    usual_fit = max(0.8 * track.usual_fit + 0.2 * fit, fit)
+    # The place is from before ICP, whose noise would add up to a spin.
+    velocity = _velocity(track, difference(place, expected))
+    usual_fit = 0.8 * track.usual_fit + 0.2 * fit
     return _Track(track.surface, pose, usual_fit, track.resting, place, velocity, track.steps + 1)
+
+
+def _velocity(track: _Track, change: np.ndarray) -> np.ndarray:
+    """A leap is a correction, not a change of speed, unless the video begins with it."""
+    far = np.linalg.norm(change[:2]) > 2 * track.surface.radius
+    leaps = np.array([far, far, abs(change[2]) > 0.5])
+    return track.velocity + np.where(leaps, track.steps == 0, _GAINS) * change
 
 
 def _located(track: _Track, view: View) -> _Track:
     if not (track.resting and view.table):
         return _free(track, view)
     search = Search(track.resting, view, view.table, track.place, _TRUST_ALONE)
-    return replace(track, pose=_best(search, [search.near(track.place), *search.anywhere()])[0])
+    return replace(track, pose=_best(search, [search.near(track.place), *search.anywhere()])[1])
