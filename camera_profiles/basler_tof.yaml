@@ -34,6 +34,7 @@ time_of_flight:
     min_ms: 0.3 # the driver
     max_ms: 30.0 # the driver
     highlights: 0.2 # sets the share of holes; fitted to YCB-M's report of many, which gives no figure
+    shadows: 0.035 # estimated: about the confidence threshold, so that a white board leaves others depth
   lateral_noise_px: 0 # nothing is published
   smoothing: {sharpness: 10000} # the driver turns a spatial filter on; estimated, to reach 0.2 m
   confidence: {min_amplitude: 2048} # the driver

@@ -247,3 +247,11 @@ def test_another_modulation_needs_only_a_profile(tmp_path):
 def test_a_faulty_profile_is_explained(tmp_path, old, new, message):
     with pytest.raises(SimgenError, match=message):
         edited(tmp_path, "kinect2", {old: new})
+
+
+@pytest.mark.parametrize("name", CAMERAS)
+def test_a_white_board_leaves_noisier_depth_on_dark_things_beside_it(name):
+    errors = errors_mm(camera(name), 1, albedo=np.where(np.arange(24) < 14, 0.75, 0.07))
+    board, dark = errors[..., :11], errors[..., 17:]
+    assert np.isfinite(board).mean() > 0.95 and np.isfinite(dark).mean() > 0.9
+    assert np.nanstd(dark) > np.nanstd(board)

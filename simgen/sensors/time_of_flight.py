@@ -51,6 +51,9 @@ class Shutter(Section):
     max_ms: PositiveFloat
     highlights: Annotated[float, Field(gt=0, le=1)] = 0.7
     """The share of the full well that the brightest fiftieth of the pixels should reach."""
+    shadows: Share = 0
+    """The share that all but the darkest fifth should reach. To that end the highlights may rise,
+    nearly to the full well."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

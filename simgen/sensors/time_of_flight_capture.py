@@ -11,6 +11,8 @@ from simgen.sensors.time_of_flight import TimeOfFlight
 f32 = np.float32
 
 HIGHLIGHT_QUANTILE = 0.98
+SHADOW_QUANTILE = 0.2
+HIGHLIGHT_CEILING = 0.9
 METERING_STRIDE = 4
 DARK_CHARGE = 6
 """In units of the read noise, which would else be clipped at zero and bias a dim pixel's range."""
@@ -72,11 +74,13 @@ def _wander(
 def _meter(
     sensor: TimeOfFlight, light: list[np.ndarray], albedo: np.ndarray, illuminance_lux: float
 ) -> float:
-    """The exposure, in ms, that brings the highlights to their level."""
+    """The exposure, in ms, that brings the highlights to their level, and the shadows if it can."""
     imager, shutter = sensor.imager, sensor.shutter
     metered = np.s_[::METERING_STRIDE, ::METERING_STRIDE]
     rate = np.max([one[metered] for one in light], axis=0) * imager.sensitivity
     rate += albedo[metered] * imager.ambient_sensitivity * illuminance_lux
-    level = shutter.highlights * imager.full_well
-    brightest = max(float(np.quantile(rate, HIGHLIGHT_QUANTILE)), level / shutter.max_ms)
+    dark, bright = np.quantile(rate, [SHADOW_QUANTILE, HIGHLIGHT_QUANTILE]).tolist()
+    lifted = min(shutter.shadows * bright / max(dark, 1e-9), HIGHLIGHT_CEILING)
+    level = max(shutter.highlights, lifted) * imager.full_well
+    brightest = max(bright, level / shutter.max_ms)
     return max(level / brightest, shutter.min_ms)
