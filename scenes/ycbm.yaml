@@ -2,7 +2,7 @@
 #
 # The counts, the objects and the cameras are the paper's. The board's layout, the mounts and the
 # share of objects that stand upright are ours. demo.yaml explains every key.
-# Objects pass outside some cameras' ranges, as they did for the real rig, and simgen warns of it.
+# Objects pass outside some cameras' ranges, as they did for the real rig, and simgen says so.
 
 objects: [ycb]
 exclude: ["*master_chef_can*"]  # the paper's authors lacked it

@@ -93,3 +93,13 @@ def test_parts_that_leave_the_view_get_the_distance_that_keeps_them_in():
 def test_depth_too_far_for_the_fine_images_is_announced():
     (warning,) = check_coverage(*plan(cameras="astra", distance=7, robot="none"))
     assert "beyond 6.55 m" in warning
+
+
+def test_ycbm_s_own_path_gets_one_line_and_no_advice_to_leave_it():
+    def warnings(**settings):
+        planner = Planner(load_config("ycbm", {"objects": "parts", "frames": 9, **settings}))
+        return check_coverage(planner, [planner.scene(0)])
+
+    (line,) = warnings()
+    assert "r200" in line and "pico_flexx" not in line and not advice(line)
+    assert advice(warnings(cameras="r200", distance=0.55, robot="none")[0])
