@@ -10,6 +10,7 @@ import logging
 import os
 import subprocess
 import tempfile
+import threading
 import zipfile
 from pathlib import Path
 
@@ -51,6 +52,7 @@ FINE_FACES, COARSE_FACES = 12_000, 3_000
 # than this share of the hull's volume over its area, which a hole through a plate always is.
 NEARLY_FULL, SHALLOW_DENT = 0.9, 0.4
 
+_SIMPLIFYING = threading.Lock()  # fast_simplification keeps its mesh in globals
 _log = logging.getLogger("simgen")
 
 
@@ -77,7 +79,7 @@ def decompose(model: Model) -> Pieces:
     solid_hull(model)
     mesh = patched_mesh(model)
     if len(mesh.faces) > FINE_FACES:
-        mesh = _decimated(mesh)
+        mesh = trimesh.Trimesh(*decimated(mesh.vertices, mesh.faces, COARSE_FACES))
     hull = ConvexHull(mesh.vertices)
     pieces = [hull.points[hull.vertices]] if _is_convex(mesh, hull) else _run_coacd(model, mesh)
     if not pieces or not all(np.isfinite(piece).all() for piece in pieces):
@@ -99,12 +101,22 @@ def solid_hull(model: Model) -> ConvexHull:
         raise _failure(model, "it is flat") from None
 
 
-def _decimated(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
-    size = mesh.extents.max()  # its thresholds are absolute
-    points, faces = fast_simplification.simplify(
-        np.asarray(mesh.vertices) / size, np.asarray(mesh.faces), target_count=COARSE_FACES
-    )
-    return trimesh.Trimesh(points * size, faces)
+def decimated(
+    vertices: np.ndarray, faces: np.ndarray, count: int, gently: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices and faces of a welded mesh, reduced to about `count` faces.
+
+    Done `gently`, it keeps some twenty times nearer to the mesh, and may stop at more faces.
+    """
+    size = np.ptp(vertices, axis=0).max() / (10 if gently else 1)  # its thresholds are absolute
+    with _SIMPLIFYING:
+        points, faces = fast_simplification.simplify(
+            np.asarray(vertices) / size,
+            np.asarray(faces),
+            target_count=count,
+            agg=3 if gently else 7,
+        )
+    return points * size, faces
 
 
 def _is_convex(mesh: trimesh.Trimesh, hull: ConvexHull) -> bool:

@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
+_BLOCK = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Texture:
@@ -68,18 +70,23 @@ class Model:
     @cached_property
     def diameter(self) -> float:
         """The largest distance between two vertices."""
-        points = self.hull
-        start = points[np.linalg.norm(points, axis=1).argmax()]
-        least = np.linalg.norm(points - start, axis=1).max()
+        points = self.hull[np.argsort(-np.linalg.norm(self.hull, axis=1), kind="stable")]
+        best = np.linalg.norm(points - points[0], axis=1).max()
         # Lifted like this, the point farthest from p is the one nearest to (-p, 0), which a tree
         # finds without trying every pair. Their distance squared is top + 2|p|² - |p - q|².
         squares = (points**2).sum(axis=1)
         top = 2 * squares.max()
         tree = KDTree(np.column_stack([points, np.sqrt(top - 2 * squares)]))
-        bound = np.sqrt(2 * top * (1 + 1e-9) - least**2)
-        _, far = tree.query(np.column_stack([-points, 0 * squares]), distance_upper_bound=bound)
-        found = far < len(points)
-        return float(np.linalg.norm(points[found] - points[far[found]], axis=1).max())
+        # From the outermost inwards, until no two of the rest can beat the best pair so far.
+        for start in range(0, len(points), _BLOCK):
+            if 4 * squares[start] < best**2 * (1 - 1e-9):
+                break
+            block = points[start : start + _BLOCK]
+            bound = np.sqrt((top + 2 * squares[start]) * (1 + 1e-9) - best**2)
+            _, far = tree.query(np.pad(-block, ((0, 0), (0, 1))), distance_upper_bound=bound)
+            found = far < len(points)
+            best = np.linalg.norm(block[found] - points[far[found]], axis=1).max(initial=best)
+        return float(best)
 
     @cached_property
     def digest(self) -> str:

@@ -15,6 +15,7 @@ from simgen.scene.surface import PATCH_WIDTHS, Patch, Surface, machined_surface,
 
 LIFT = 4e-6
 """How far a ray starts from the surface that it leaves, in metres."""
+_BLOCK = 2**16  # triangles at a time, since a scene may have millions
 _OPERATIONS = DrJitOperations()
 _NO_TEXTURE = Texture(np.zeros((1, 1, 3), np.uint8), np.zeros((1, 3, 2), np.float32))
 
@@ -22,12 +23,7 @@ _NO_TEXTURE = Texture(np.zeros((1, 1, 3), np.uint8), np.zeros((1, 3, 2), np.floa
 class PartSurfaces:
     def __init__(self, mesh: PartsMesh) -> None:
         self.triangles = PlacedTriangles([part for part, _ in mesh.spindles])
-        a, b, c = mesh.vertices[mesh.faces.T]
-        across = np.cross(b - a, c - a)
-        true_normals = across / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-20)
-        corner_normals = mesh.normals[mesh.faces].reshape(-1, 9)
-        columns = [corner_normals, true_normals, mesh.face_patch, mesh.face_uv]
-        self._faces = Records(np.column_stack(columns))
+        self._faces = Records(_face_rows(mesh))
         self._images, self._corners = _upload(mesh.textures or (_NO_TEXTURE,))
 
     def at(
@@ -69,6 +65,19 @@ class PartSurfaces:
         )
         colour = self._images.at(UInt(image), u, v)
         return Vector(band.albedo(colour)) if band else colour
+
+
+def _face_rows(mesh: PartsMesh) -> np.ndarray:
+    """(F, 14): each triangle's corner normals, own normal, patch and texture row."""
+    rows = np.empty((len(mesh.faces), 14), np.float32)
+    rows[:, 12], rows[:, 13] = mesh.face_patch, mesh.face_uv
+    for start in range(0, len(rows), _BLOCK):
+        faces, block = mesh.faces[start : start + _BLOCK], rows[start : start + _BLOCK]
+        a, b, c = mesh.vertices[faces.T]
+        across = np.cross(b - a, c - a)
+        block[:, :9] = mesh.normals[faces].reshape(-1, 9)
+        block[:, 9:12] = across / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-20)
+    return rows
 
 
 @lru_cache(maxsize=1)  # the engine and the active light share a scene's

@@ -1,5 +1,8 @@
 """A model with its mass: what the physics knows of a part."""
 
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
@@ -9,6 +12,7 @@ import trimesh
 from simgen.assets.collision import Pieces, convex_pieces, patched_mesh
 from simgen.assets.model import Model
 from simgen.geometry import invert, rigid, transform
+from simgen.scene.contact_mesh import contact_mesh
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +26,9 @@ class Body:
     """(3,) principal moments, kg m²."""
     T_body_object: np.ndarray
     triangles: np.ndarray
-    """(F, 3, 3) of the rendered mesh, in the body frame like all below."""
+    """(F, 3, 3) on which it touches others, in the body frame like all below."""
+    skin: float
+    """How far from those triangles the rendered mesh may lie: 0 unless it is very fine."""
     hull: np.ndarray
     """(N, 3) vertices of the rendered mesh's convex hull."""
     pieces: Pieces
@@ -30,6 +36,7 @@ class Body:
     """The distance from the centre of mass to the farthest vertex."""
 
 
+_MOST_AT_ONCE = 4  # each holds several copies of its mesh
 _of_unit_density: WeakKeyDictionary[Model, Body] = WeakKeyDictionary()
 
 
@@ -41,6 +48,13 @@ def make_body(model: Model, density: float) -> Body:
     if model.mass:
         density = model.mass / body.mass
     return replace(body, mass=body.mass * density, inertia=body.inertia * density)
+
+
+def prepare_bodies(models: Iterable[Model]) -> None:
+    """Do the slow part of `make_body` for several at once: a new collision shape takes one core."""
+    new = [model for model in dict.fromkeys(models) if model not in _of_unit_density]
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_AT_ONCE)) as pool:
+        _of_unit_density.update(zip(new, pool.map(_solid, new), strict=True))
 
 
 def _solid(model: Model) -> Body:
@@ -55,12 +69,14 @@ def _solid(model: Model) -> Body:
     axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
     T_body_object = invert(rigid(axes, solid.center_mass))
     hull = transform(T_body_object, model.hull)
+    triangles, skin = contact_mesh(model)
     return Body(
         name=model.name,
         mass=float(solid.mass),
         inertia=moments,
         T_body_object=T_body_object,
-        triangles=transform(T_body_object, model.vertices)[model.faces],
+        triangles=transform(T_body_object, triangles.reshape(-1, 3)).reshape(-1, 3, 3),
+        skin=skin,
         hull=hull,
         pieces=tuple(transform(T_body_object, piece) for piece in pieces),
         radius=float(np.linalg.norm(hull, axis=1).max()),

@@ -13,7 +13,7 @@ from simgen.assets.collision import solid_hull
 from simgen.assets.model import Model
 from simgen.errors import SimgenError
 from simgen.geometry import enclosing_circle, rigid, transform
-from simgen.scene.body import Body, make_body
+from simgen.scene.body import Body, make_body, prepare_bodies
 from simgen.scene.physics import World, open_world
 from simgen.scene.settled import Pile
 from simgen.scene.spots import LEAST_SHOWN, Plan
@@ -61,6 +61,7 @@ def drop(
     if not models:
         return ()
     _refuse_if_too_small(models, work_radius)
+    prepare_bodies(models)
     made = {pair: make_body(*pair) for pair in zip(models, densities, strict=True)}
     bodies = [made[pair] for pair in zip(models, densities, strict=True)]
     # Mostly the large first, so that the small fill the gaps and are not buried.

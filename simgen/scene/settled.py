@@ -92,9 +92,10 @@ class Pile:
         for i in neighbours:
             if i not in self._surfaces:
                 self._surfaces[i] = Surface(_posed(self.bodies[i], self.poses[i]))
-            if (contacts := self._surfaces[i].contacts(triangles, reach)) is None:
+            skins = body.skin + self.bodies[i].skin
+            if (contacts := self._surfaces[i].contacts(triangles, reach + skins)) is None:
                 return None
-            near[i] = contacts
+            near[i] = Contacts(contacts.points, contacts.normals, contacts.gaps - skins)
         return near
 
     def _check(self, body: Body, T_world_body: np.ndarray, near: Near) -> list[Support]:

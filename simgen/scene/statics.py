@@ -16,6 +16,9 @@ CONE_EDGES = 6
 IMBALANCE = 0.003
 KNOCK = np.radians(7)
 TABLE = -1
+MOST_CONTACTS = 10_000
+_ADDED_CONTACTS = 100
+_FALL = np.array([0.0, 0, -1, 0, 0, 0])
 # The contacts that reach farthest in these directions stand for a patch of many.
 _PROBES = np.random.default_rng(0).normal(size=(6, 64))
 
@@ -40,15 +43,31 @@ def give(contacts: Contacts, centre: np.ndarray, radius: float) -> np.ndarray:
     is zero exactly when the closed contacts can carry the weight. Friction follows Anitescu's
     convex model, and the projection is Lawson and Hanson's least-distance problem.
     """
-    fall = np.array([0.0, 0, -1, 0, 0, 0])
-    if not len(contacts.gaps):
-        return fall * radius
+    if len(contacts.gaps) <= MOST_CONTACTS:
+        return _give(contacts, centre, radius)
+    # Few of very many contacts bear any load. Those that the motion closes most are added until it
+    # closes none, which gives the same answer.
+    bearing, motion = np.zeros(len(contacts.gaps), bool), _FALL * radius
     wrenches = _cone_wrenches(contacts, centre, radius)
-    bounds = -np.repeat(contacts.gaps / radius, CONE_EDGES) - wrenches @ fall
+    while True:
+        left = contacts.gaps + (wrenches @ motion).reshape(-1, CONE_EDGES).min(axis=1)
+        closed = np.flatnonzero((left < -1e-12 * radius) & ~bearing)
+        if not len(closed):
+            return motion
+        worst_first = closed[np.argsort(left[closed], kind="stable")]
+        bearing[worst_first[:: len(closed) // _ADDED_CONTACTS + 1]] = True
+        motion = _give(contacts[bearing], centre, radius)
+
+
+def _give(contacts: Contacts, centre: np.ndarray, radius: float) -> np.ndarray:
+    if not len(contacts.gaps):
+        return _FALL * radius
+    wrenches = _cone_wrenches(contacts, centre, radius)
+    bounds = -np.repeat(contacts.gaps / radius, CONE_EDGES) - wrenches @ _FALL
     residual = _residual(np.column_stack([wrenches, bounds]), np.eye(7)[6])
     if residual[6] > -1e-3:
         raise Rejected("jammed between others")
-    return (fall - residual[:6] / residual[6]) * radius
+    return (_FALL - residual[:6] / residual[6]) * radius
 
 
 def stands(bodies: Sequence[Body], centres: Sequence[np.ndarray], supports: list[Support]) -> bool:
