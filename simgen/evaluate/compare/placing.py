@@ -1,6 +1,6 @@
 """Where each camera stands in a scene, and which frames of its paths it records."""
 
-import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -21,8 +21,6 @@ STILL_PATHS = ("shell", "ur5_snapshots")
 """Their views are too far apart to track."""
 STEPS = 72
 """Of a whole path: 5° each on the orbit."""
-_STEP = 0.01  # of a fitted distance
-_TRIES = 40
 
 
 @dataclass(frozen=True)
@@ -91,25 +89,22 @@ class Placer:
         ).takes
 
     def _fitted(self, plan: ScenePlan, camera: RigCamera) -> float:
-        """Another distance moves every view alike, but for its aim, so this takes few steps."""
+        """In whole centimetres."""
         profile = camera.profile
         nearest = max(profile.rated_range[0], INSIDE * profile.limits[0])
-        distance, least = 1.0, 0.0
-        for _ in range(_TRIES):
+
+        def far_enough(centimetres: int) -> bool:
             try:
-                lacking = max(
-                    max(setback(plan, take), nearest - depth_spans(plan, take).min())
-                    for take in self._whole_paths(plan, camera, distance)
-                )
+                takes = self._whole_paths(plan, camera, centimetres / 100)
             except SimgenError:  # it would touch the table or the parts
-                lacking = 0.1 * distance
-            wanted = round(math.ceil((distance + lacking) / _STEP) * _STEP, 2)
-            least = wanted if lacking > 0 else least
-            wanted = min(max(wanted, least), MAX_DISTANCE)
-            if wanted == distance:
-                break
-            distance = wanted
-        return distance
+                return False
+            return all(
+                setback(plan, take) <= 0 and depth_spans(plan, take).min() >= nearest
+                for take in takes
+            )
+
+        most = next(filter(far_enough, (100, 200, 400)), 100 * MAX_DISTANCE)
+        return bisect_left(range(most), True, lo=1, key=far_enough) / 100
 
 
 def _cut(take: Take, kept: np.ndarray) -> Take:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
 from simgen.errors import SimgenError, unknown_name
@@ -79,8 +80,12 @@ def read_question(
         sweep = dict.fromkeys([sweep] if isinstance(sweep, str) else sweep)
     given = {
         "distance": (dict.fromkeys(cameras, for_all) if for_all else {}) | dict(own),
-        "sweep": {k: USUAL_SWEEPS.get(k) if v is None else v for k, v in sweep.items()},
+        "sweep": {name: _values(name, values) for name, values in sweep.items()},
         "sweep_scenes": sweep_scenes,
         "tolerance_mm": tolerance_mm,
     }
     return validate(Question, given, "in the options")
+
+
+def _values(name: str, given: Any) -> Any:
+    return USUAL_SWEEPS.get(name) if given is None else np.atleast_1d(given).tolist()
