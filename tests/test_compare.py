@@ -239,7 +239,8 @@ def test_the_page_and_the_json_hold_the_result(done, open_page):
 def test_the_command_prints_json_and_takes_one_camera_s_distance(tmp_path):
     options = (
         "--camera pico_flexx --camera basler_tof --objects hollow_cube --scenes 1 --frames 1 "
-        "--samples 1 --set resolution=[64,48] --distance basler_tof=0.7 --sweep light=5e1,900 --json"
+        "--samples 1 --set resolution=[64,48] --distance basler_tof=0.7 --sweep light=5e1,900 "
+        "--json"
     )
     command = [sys.executable, "-m", "simgen", "compare", "--out", tmp_path, *options.split()]
     figures = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)

@@ -8,7 +8,7 @@ import numpy as np
 
 from simgen.evaluate.metrics import mssd
 from simgen.evaluate.shapes import Shape
-from simgen.frame import Frame, ObjectLabel
+from simgen.frame import Frame
 from simgen.scene.placed import PlacedPart
 from simgen.sensors.profile import CameraProfile
 
@@ -54,7 +54,8 @@ def depth_row(frame: Frame, index: int, tolerance_mm: float) -> Row | None:
     costs the tolerance, which is the most that a depth can: so dropping a depth never pays.
     """
     label = frame.labels.objects[index]
-    whole, inside = np.count_nonzero(label.silhouette), _pixels_inside(label, *frame.depth.shape)
+    whole = int(np.count_nonzero(label.silhouette))
+    inside = int(np.count_nonzero(label.whole_mask(*frame.depth.shape)))
     if inside and not label.visible_pixels:
         return None
     errors_mm = np.zeros(0)
@@ -72,10 +73,6 @@ def depth_row(frame: Frame, index: int, tolerance_mm: float) -> Row | None:
         "error_mm": (np.minimum(errors_mm, tolerance_mm).sum() + holes * tolerance_mm) / pixels,
         "median_mm": np.median(errors_mm) if errors_mm.size else np.nan,
     }
-
-
-def _pixels_inside(label: ObjectLabel, height: int, width: int) -> int:
-    return int(np.count_nonzero(label.whole_mask(height, width)))
 
 
 def pose_row(estimate: np.ndarray | None, truth: np.ndarray, shape: Shape, valid: float) -> Row:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
+from statistics import fmean
 
 import numpy as np
 
@@ -115,7 +116,7 @@ class Trial:
 
     def _affordable_frames(self) -> int:
         main = [entry for entry in self._able if not entry.condition.sweep] or self._able
-        pixels = max(np.mean([stand.traced_pixels for stand in entry.stands]) for entry in main)
+        pixels = max(fmean(stand.traced_pixels for stand in entry.stands) for entry in main)
         return int(np.clip(PIXEL_BUDGET / max(pixels, 1), *FRAMES))
 
     def _stagings(self, plan: ScenePlan) -> Iterator[tuple[ScenePlan, dict[Entry, list[Take]]]]:
