@@ -52,8 +52,8 @@ class Planner:
     def __init__(self, config: Config) -> None:
         self.config = config
         self._stock = Stock(config)
-        self._distractors = Distractors(self._stock, config)
-        self._setting = Setting(config.table, config.room, config.seed)
+        self.distractors = Distractors(self._stock, config)
+        self.setting = Setting(config.table, config.room, config.seed)
         self.sources = self._stock.sources
         """The labelled objects."""
         self.cameras = plan_cameras(config)
@@ -68,10 +68,10 @@ class Planner:
         """Read every file that any scene may draw, so that a bad one stops a run at its start."""
         for source in self.sources:
             self._stock.material(source)
-        self._distractors.check()
-        for file in self._setting.textures:
+        self.distractors.check()
+        for file in self.setting.textures:
             load_picture(file, 1.0)
-        for file in self._setting.panoramas:
+        for file in self.setting.panoramas:
             from simgen.render.probe import room_probe  # starts LLVM, so only when it is needed
 
             room_probe(Room((), 1.0, hdr=file))
@@ -94,8 +94,8 @@ class Planner:
         bias = config.exposure_bias.draw(rng)
         exposure_ms = config.exposure_ms.draw_ratio(rng) if config.exposure_ms else None
         try:
-            parts = arrange(self._stock, self._distractors, entry, occurrence, config)
-            scene = Scene(parts, self._setting.table(*key), self.room(number))
+            parts = arrange(self._stock, self.distractors, entry, occurrence, config)
+            scene = Scene(parts, self.setting.table(*key), self.room(number))
             hull = convex_corners(replace(scene, parts=scene.labelled).outline)
             plan = ScenePlan(number, entry.layout, scene, hull, (), exposure_ms, bias)
             return replace(plan, takes=tuple(plan_takes(config, plan, self.cameras)))
@@ -110,7 +110,7 @@ class Planner:
 
     def _room(self, number: int, config: Config) -> Room:
         entry, occurrence = self._place(number)
-        return self._setting.room(_reach(config), entry.layout, occurrence)
+        return self.setting.room(_reach(config), entry.layout, occurrence)
 
     def _place(self, number: int) -> tuple[LayoutConfig, int]:
         """A scene's layout, and how many scenes of that name come before it."""

@@ -2,17 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from simgen.assets.catalogue import ObjectSource
+from simgen.assets.model import Model
 from simgen.config import Config
 from simgen.formats.dataset import FORMAT_VERSION
 from simgen.formats.files import to_json
 from simgen.plan import Planner
-from simgen.storage import CAD_MODELS
+from simgen.storage import CAD_MODELS, expand_home
 
 Identity = dict[str, Any]
 
@@ -21,11 +23,15 @@ _SHOWN = 6
 
 def identify(config: Config, planner: Planner) -> Identity:
     """Reads every one of the user's objects, so a bad one is refused here."""
-    settings = config.model_dump(mode="json", exclude={"objects", "cameras"})
+    distractors, setting = planner.distractors, planner.setting
     return {
         **identify_setting(config, planner),
-        "object": {source.name: _describe(source, planner) for source in planner.sources},
-        "file": _hash_files(_paths(settings)),
+        "object": {s.name: _describe(s, partial(planner.model, s.obj_id)) for s in planner.sources},
+        "distractor": {
+            s.name: _describe(s, partial(distractors.model, s)) for s in distractors.sources
+        },
+        "file": _hash_files(config.table.textures, setting.textures)
+        | _hash_files(config.room.hdr, setting.panoramas),
     }
 
 
@@ -80,31 +86,26 @@ def _compare(label: str, before: dict[str, Any], now: dict[str, Any], key: str) 
         yield f"{label} was {json.dumps(old)} and is now {json.dumps(new)}"
 
 
-def _describe(source: ObjectSource, planner: Planner) -> dict[str, Any]:
+def _describe(source: ObjectSource, load: Callable[[], Model]) -> dict[str, Any]:
     # The bundled parts are known to be sound, and meshing them all would hold up a small run.
     if source.file.parent == CAD_MODELS:
         return {"obj_id": source.obj_id, "content": _sha256(source.file)}
-    return {"obj_id": source.obj_id, "fingerprint": planner.model(source.obj_id).fingerprint}
+    # A mesh that has only been moved in its file has the same fingerprint.
+    model = load()
+    centre = (0.0 - model.T_model_file[:3, 3]).round(9).tolist()
+    return {"obj_id": source.obj_id, "fingerprint": model.fingerprint, "centre": centre}
 
 
 def _is_path(value: Any) -> bool:
     return isinstance(value, str) and value.startswith("/")
 
 
-def _paths(value: Any) -> Iterator[Path]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _paths(item)
-    elif _is_path(value):
-        yield Path(value)
-
-
-def _hash_files(paths: Iterable[Path]) -> dict[str, str]:
-    """Of these files, and of those in these folders, by name."""
+def _hash_files(named: Iterable[str], used: Sequence[Path]) -> dict[str, str]:
+    """Of the `used` files, each by its path from the `named` file or folder that gave it."""
     hashes: dict[str, str] = {}
-    for path in paths:
-        for file in sorted(path.rglob("[!.]*")) if path.is_dir() else [path]:
-            if file.is_file():
+    for path in (expand_home(name).absolute() for name in named):
+        for file in used:
+            if file.is_relative_to(path):
                 name = str(file.relative_to(path.parent))
                 hashes[name] = hashes.get(name, "") + _sha256(file)
     return hashes

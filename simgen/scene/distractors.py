@@ -9,6 +9,7 @@ import trimesh
 from simgen.assets.catalogue import find_objects
 from simgen.assets.load import model_from_mesh
 from simgen.assets.model import Model, Texture
+from simgen.assets.source import ObjectSource
 from simgen.config import Config
 from simgen.errors import SimgenError
 from simgen.scene.likeness import proportions
@@ -29,13 +30,14 @@ class Distractors:
     def __init__(self, stock: Stock, config: Config) -> None:
         self._stock, self._config = stock, config.distractors
         names = self._config.objects
-        self._sources = find_objects(names, config.unit) if names else ()
+        self.sources = find_objects(names, config.unit) if names else ()
+        self.model = cache(ObjectSource.load)
         if names and not self._config.count.high:
             raise SimgenError("distractors.count is 0, so its objects would never show. Raise it.")
 
     def check(self) -> None:
         """Read the user's objects, and say which are left out."""
-        if self._sources and not self._pool:
+        if self.sources and not self._pool:
             raise SimgenError(
                 "distractors.objects: each is shaped like a labelled object. Choose others."
             )
@@ -50,7 +52,7 @@ class Distractors:
 
     def _one(self, usual_diameter: float, rng: np.random.Generator) -> PlacedPart:
         model = self._pool[rng.integers(len(self._pool))]
-        if not self._sources:
+        if not self.sources:
             octaves = np.log2(usual_diameter * self._config.size.draw_ratio(rng))
             model = _sized(model, round(octaves * _SIZES_AN_OCTAVE))
             if rng.random() < _COLOURED_SHARE:
@@ -65,11 +67,11 @@ class Distractors:
     def _pool(self) -> list[Model]:
         stock, pool = self._stock, []
         labelled = np.array([proportions(stock.model(s.obj_id)) for s in stock.sources])
-        for model in [s.load() for s in self._sources] or map(_shape, range(_SHAPES)):
+        for model in [self.model(s) for s in self.sources] or map(_shape, range(_SHAPES)):
             distances = np.linalg.norm(labelled - proportions(model), axis=1)
             if distances.min() > _TOO_ALIKE:
                 pool.append(model)
-            elif self._sources:
+            elif self.sources:
                 twin = stock.sources[distances.argmin()].name
                 stock.warn(f"the distractor {model.name} is left out: it is shaped like {twin}")
         if not pool:

@@ -1,7 +1,8 @@
 """Each scene's table and room, drawn from the scene file's ranges."""
 
 import colorsys
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -72,12 +73,20 @@ def _files(key: str, names: Sequence[str], suffixes: Sequence[str]) -> list[Path
     for path in (expand_home(name).absolute() for name in names):
         if not path.exists():
             raise SimgenError(f"{key}: there is no file or folder {path}. Check the path.")
-        inside = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
+        inside = sorted(_files_under(path)) if path.is_dir() else [path]
         found = [file for file in inside if file.suffix.lower() in suffixes and file.is_file()]
         if not found:
             raise SimgenError(f"{key}: {path} must be, or hold, a {' or '.join(suffixes)} file")
         files += found
     return files
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    """Without what is hidden, and without any run's output, whose frames are pictures too."""
+    for top, folders, names in os.walk(folder):
+        shown = (name for name in folders if not name.startswith("."))
+        folders[:] = [name for name in shown if not Path(top, name, ".simgen").exists()]
+        yield from (Path(top, name) for name in names if not name.startswith("."))
 
 
 def _triple(values: np.ndarray) -> Triple:
