@@ -1,7 +1,7 @@
 """A BOP `models` folder: meshes in millimetres, numbered and described by `models_info.json`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,13 @@ from simgen.errors import SimgenError
 from simgen.geometry import invert, rigid, transform
 
 INFO = "models_info.json"
+_ROUNDING = 0.05  # of a rotation that was typed by hand
 
 
 def ycb_ids(folder: Path) -> dict[int, int | None]:
     """For every obj_id that the folder lists, the same again if it measures as that YCB object."""
     with _entries(folder) as entries:
-        return {obj_id: _ycb_id(obj_id, entry) for obj_id, entry in entries.items()}
+        return {obj_id: ycb_id(obj_id, entry) for obj_id, entry in entries.items()}
 
 
 def stated_symmetries(folder: Path, obj_id: int, model: Model) -> Symmetries | None:
@@ -28,27 +29,40 @@ def stated_symmetries(folder: Path, obj_id: int, model: Model) -> Symmetries | N
     with _entries(folder) as entries:
         if not any(key.startswith("symmetries_") for entry in entries.values() for key in entry):
             return None
-        T, entry = model.T_model_file, entries[obj_id]
-        matrices = np.array(entry.get("symmetries_discrete", []), float).reshape(-1, 4, 4)
-        turns = [
-            rigid(Rotation.from_matrix(S[:3, :3]).as_matrix(), S[:3, 3] / 1000) for S in matrices
-        ]
-        axes = [
-            np.array([axis["axis"], axis["offset"]], float).reshape(2, 3)
-            for axis in entry.get("symmetries_continuous", [])
-        ]
-        if not all(np.isfinite(axis).all() and axis[0].any() for axis in axes):
-            raise ValueError(f"object {obj_id} has an axis with no direction")
-        return Symmetries(
-            discrete=tuple(T @ turn @ invert(T) for turn in turns),
-            continuous=tuple((a / np.linalg.norm(a), transform(T, p / 1000)) for a, p in axes),
-        )
+        T, stated = model.T_model_file, read_symmetries(entries[obj_id], 0.001)
+    # Files round their matrices.
+    turns = [rigid(Rotation.from_matrix(S[:3, :3]).as_matrix(), S[:3, 3]) for S in stated.discrete]
+    return Symmetries(
+        discrete=tuple(T @ turn @ invert(T) for turn in turns),
+        continuous=tuple((axis, transform(T, point)) for axis, point in stated.continuous),
+    )
 
 
-def _ycb_id(obj_id: int, entry: dict[str, Any]) -> int | None:
+def read_symmetries(entry: Mapping[str, Any], unit: float) -> Symmetries:
+    """An entry's, in metres; `unit` is metres to one of its own. A faulty one is a ValueError."""
+    matrices = np.array(entry.get("symmetries_discrete", []), float).reshape(-1, 4, 4)
+    listed = entry.get("symmetries_continuous", [])
+    axes = np.array([[e["axis"], e["offset"]] for e in listed], float).reshape(len(listed), 2, 3)
+    if not (np.isfinite(matrices).all() and np.isfinite(axes).all()):
+        raise ValueError("a symmetry holds a value that is not a number")
+    R = matrices[:, :3, :3]
+    if (np.abs(R @ R.transpose(0, 2, 1) - np.eye(3)) > _ROUNDING).any() or (
+        np.linalg.det(R) < 0
+    ).any():
+        raise ValueError("a discrete symmetry is not a rotation")
+    if not axes[:, 0].any(axis=1).all():
+        raise ValueError("a continuous symmetry has an axis with no direction")
+    return Symmetries(
+        tuple(rigid(T[:3, :3], T[:3, 3] * unit) for T in matrices),
+        tuple((axis / np.linalg.norm(axis), point * unit) for axis, point in axes),
+    )
+
+
+def ycb_id(obj_id: int, entry: Mapping[str, Any]) -> int | None:
+    """`obj_id`, if the entry has the measures of the YCB object with that number."""
     size = np.array([entry.get(f"size_{axis}", 0) for axis in "xyz"], float) / 1000
     diameter = float(entry.get("diameter", 0)) / 1000
-    is_ycb = obj_id <= len(ycb.objects()) and ycb.by_id(obj_id).has_measures(size, diameter)
+    is_ycb = 1 <= obj_id <= len(ycb.objects()) and ycb.by_id(obj_id).has_measures(size, diameter)
     return obj_id if is_ycb else None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from simgen.assets import ycb
+from simgen.assets.bop_models import read_symmetries, ycb_id
 from simgen.assets.model import Model, Symmetries
 from simgen.formats.readers.files import finite, names_in, read_json, reading
 from simgen.geometry import rigid, transform
@@ -84,24 +85,16 @@ def bop_models(folder: Path) -> dict[int, MeshFile]:
         entries = {int(obj_id): entry for obj_id, entry in info.items()}
         for obj_id in paths.keys() | entries.keys():
             stem, entry = f"obj_{obj_id:06d}", entries.get(obj_id)
-            named = described.get(obj_id) or _as_in_ycbv(obj_id, entry)
+            known = ycb.by_id(obj_id) if entry and ycb_id(obj_id, entry) else None
+            named = described.get(obj_id) or known
             meshes[obj_id] = MeshFile(
                 paths.get(obj_id, folder / f"{stem}.ply"),
                 0.001,
                 named.name if named else stem,
-                None if entry is None else _symmetries(entry, 0.001),
+                None if entry is None else read_symmetries(entry, 0.001),
                 named.ycb_id if named else None,
             )
     return meshes
-
-
-def _as_in_ycbv(obj_id: int, entry: Mapping[str, Any] | None) -> ycb.YcbObject | None:
-    """The YCB object with this number, if the entry has its measures."""
-    if entry is None or "size_x" not in entry or not 1 <= obj_id <= len(ycb.objects()):
-        return None
-    size = finite([entry[f"size_{axis}"] for axis in "xyz"], 3) / 1000
-    known = ycb.by_id(obj_id)
-    return known if known.has_measures(size, entry["diameter"] / 1000) else None
 
 
 def described_models(folder: Path) -> dict[int, MeshFile]:
@@ -117,17 +110,5 @@ def described_models(folder: Path) -> dict[int, MeshFile]:
 
 
 def described_mesh(entry: Mapping[str, Any], path: Path, T_model_file: np.ndarray) -> MeshFile:
-    symmetries = _symmetries(entry, 1.0)
+    symmetries = read_symmetries(entry, 1.0)
     return MeshFile(path, 1.0, entry["name"], symmetries, entry.get("ycb_id"), T_model_file)
-
-
-def _symmetries(entry: Mapping[str, Any], unit: float) -> Symmetries:
-    discrete = [finite(matrix, 4, 4) for matrix in entry.get("symmetries_discrete", ())]
-    axes = [
-        (finite(each["axis"], 3), finite(each["offset"], 3))
-        for each in entry.get("symmetries_continuous", ())
-    ]
-    return Symmetries(
-        tuple(rigid(T[:3, :3], T[:3, 3] * unit) for T in discrete),
-        tuple((axis / np.linalg.norm(axis), offset * unit) for axis, offset in axes),
-    )
