@@ -58,7 +58,8 @@ def read(folders: Sequence[Path], top: Path, given: Given) -> StoredDataset:
         top,
     )
     classes, meshes = _own_classes(root / "models")
-    settings = [_object_settings(folder, classes) for folder in folders]
+    any_ycb = any(map(_lists_ycb, folders))
+    settings = [_object_settings(folder, classes, any_ycb) for folder in folders]
     models, frames = choose_models(list(classes.values()), meshes, given)
     shared = _Shared(classes, frames)
     videos = [
@@ -95,7 +96,15 @@ def _own_classes(folder: Path) -> tuple[dict[str, ObjectClass], dict[int, MeshFi
     return classes, meshes
 
 
-def _object_settings(folder: Path, classes: dict[str, ObjectClass]) -> dict[str, int]:
+def _lists_ycb(folder: Path) -> bool:
+    with reading(path := folder / "_object_settings.json"):
+        entries = read_json(path)["exported_objects"]
+        return any(ycb.by_name(entry["class"].removesuffix("_16k")) for entry in entries)
+
+
+def _object_settings(
+    folder: Path, classes: dict[str, ObjectClass], any_ycb: bool
+) -> dict[str, int]:
     """Each class's number in the folder's label images. Adds new classes to `classes`."""
     path, own = folder / "_object_settings.json", folder / "_video.json"
     with reading(own):
@@ -103,7 +112,6 @@ def _object_settings(folder: Path, classes: dict[str, ObjectClass]) -> dict[str,
         own_ids = {part["class"]: part["obj_id"] for part in parts}
     with reading(path):
         entries = read_json(path)["exported_objects"]
-        any_ycb = any(ycb.by_name(entry["class"].removesuffix("_16k")) for entry in entries)
         for entry in entries:
             if entry["class"] in classes:
                 continue

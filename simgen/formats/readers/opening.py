@@ -106,7 +106,8 @@ def _search(folder: Path, levels: int, found: dict[str, list[Path]]) -> None:
         found.setdefault(layout, []).append(folder)
     elif levels:
         for child in folders_in(folder):
-            if child.name not in _SKIPPED:
+            # These two formats hold a folder for each camera, which may have any name.
+            if child.name not in _SKIPPED or folder.name in ("bop", "fat"):
                 _search(child, levels - 1, found)
 
 
