@@ -1,5 +1,6 @@
 """Tells from the files which tool wrote them, and reads them."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -178,7 +179,11 @@ def _claim(taken: dict, what: object, folder: Path) -> None:
 
 def _read_matrix(path: Path) -> np.ndarray:
     """An empty file, as a tracker leaves when it is stopped, gives a pose that is not a number."""
-    text = re.sub("#.*", "", path.read_text("utf-8-sig", errors="replace"))
+    content = path.read_bytes()
+    text = re.sub("#.*", "", content.decode(json.detect_encoding(content), errors="replace"))
+    cells = text.replace(";", " ").split()
+    # Where something else sets 16 numbers apart, a comma inside one is a decimal comma.
+    text = re.sub(r"(?<=\d),(?=\d)", ".", " ".join(cells)) if len(cells) == 16 else " ".join(cells)
     try:
         return np.array(text.replace(",", " ").split() or ["nan"] * 16, float).reshape(4, 4)
     except ValueError:
@@ -281,7 +286,16 @@ def _T_aligned_model(truth: Truth, obj_id: int) -> np.ndarray:
 def find_class(name: str, names: dict[int, str]) -> int | None:
     """The `obj_id` with this name, or the only one with this word in its name, like `soup`."""
     wanted = name.lower().removesuffix("_16k")
-    whole = [i for i, known in names.items() if known.lower().removesuffix("_16k") == wanted]
+    whole = [i for i, known in names.items() if known.lower() == name.lower()]
+    whole = whole or [
+        i for i, known in names.items() if known.lower().removesuffix("_16k") == wanted
+    ]
     whole = whole or [i for i, known in names.items() if folder_name(known).lower() == wanted]
+    # FAT's class for a name that clashes with another, or has no Latin letters.
+    whole = whole or [
+        i
+        for i, known in names.items()
+        if re.fullmatch(f"{re.escape(folder_name(known).lower())}(_{i})+", wanted)
+    ]
     found = whole or [i for i, known in names.items() if f"_{wanted}_" in f"_{known.lower()}_"]
     return found[0] if len(found) == 1 else None

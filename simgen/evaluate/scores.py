@@ -86,7 +86,8 @@ def evaluate_predictions(
     about = {
         "kind": "masks" if isinstance(predictions, Masks) else "poses",
         "method": predictions.method,
-        "dataset": str(truth.dataset.root),
+        # Reports get forwarded, so they do not hold the whole path.
+        "dataset": "/".join(truth.dataset.root.parts[1:][-2:]),
         "layout": truth.dataset.layout,
         "protocol": protocol,
         **({} if isinstance(predictions, Masks) else {"aligned": anchors is not None}),

@@ -85,14 +85,9 @@ def scores_report(scores: Scores, published: bool = False, plots: bool = True) -
     ]
     headline = {_HEADINGS[key]: _cell(key, figures[key]) for key in keys[:5]}
     headline["Missing"] = f"{figures['missing']:,} of {figures['targets']:,}"
-    about = {"Dataset": _short(figures["dataset"]), "Layout": figures["layout"]}
+    about = {"Dataset": figures["dataset"], "Layout": figures["layout"]}
     title = f"Scores of {figures['method']}"
     return Report(title, _summary(figures), sections, headline, figures["warnings"], about)
-
-
-def _short(path: str) -> str:
-    """A page gets forwarded, so it does not hold the whole path."""
-    return "/".join(Path(path).parts[-2:])
 
 
 def _main_keys(figures: Figures) -> list[str]:
