@@ -17,7 +17,8 @@ from simgen.render.blender.process import BlenderProcess
 from simgen.render.fast.engine import FastEngine
 from simgen.render.labels import Labeller
 from simgen.render.probe import direction, irradiance, room_probe
-from simgen.scene.materials import METALS
+from simgen.scene import materials
+from simgen.scene.materials import FINISHES, METALS, Metal
 from simgen.sensors.camera import ideal_capture
 from simgen.sensors.profile import load_profile
 
@@ -76,14 +77,29 @@ def test_a_polished_face_has_its_metal_s_colour(engine):
     assert 0.9 < kept[1] < 1  # marks and smudges take a little
 
 
-def test_a_groove_is_lit_by_its_second_reflection(engine):
+def polished_groove(engine, metal, finish="polished"):
     plate, turn = box(0.1, 0.2, 0.001), Rotation.from_euler
-    walls = [
-        place(plate, (0.035 * s, 0, 0.04), turn("y", -s * np.pi / 4).as_matrix(), finish="polished")
-        for s in (-1, 1)
-    ]
-    image = render(engine, scene_of(*walls), WHITE, SMALL, from_above(0.25))
-    assert image.mean() == pytest.approx(100 * 0.91**2, rel=0.15)
+    poses = [((0.035 * s, 0, 0.04), turn("y", -s * np.pi / 4).as_matrix()) for s in (-1, 1)]
+    walls = [place(plate, *pose, metal=metal, finish=finish) for pose in poses]
+    return render(engine, scene_of(*walls), WHITE, SMALL, from_above(0.25))
+
+
+def test_a_groove_is_lit_by_its_second_reflection(engine):
+    assert polished_groove(engine, "aluminium").mean() == pytest.approx(100 * 0.91**2, rel=0.15)
+
+
+def test_a_white_groove_is_as_bright_as_the_background(engine, monkeypatch):
+    # Tool marks and grain darken a surface on purpose, so a white one has none.
+    added = {
+        "METALS": Metal("reflects all light", 2700, (1 + 1000j,) * 4),
+        "FINISHES": replace(FINISHES["polished"], marks=0.0, grain=0.0),
+    }
+    for table, entry in added.items():
+        monkeypatch.setitem(getattr(materials, table), "white", entry)
+        if isinstance(engine, BlenderEngine):
+            engine._blender.call(f"{materials.__name__}:{table}.update", {"white": entry})
+    image = polished_groove(engine, "white", "white")
+    assert image.mean() == pytest.approx(WHITE.mean(), rel=0.1)
 
 
 def test_a_shadow_falls_away_from_the_lamp(engine):
