@@ -47,5 +47,5 @@ cameras: [d405]
 resolution: [640, 480]
 
 formats: [bop, coco, yolo]
-split: train
+split: train  # only the name of BOP's folder: a test set needs another seed too
 validation_share: 0.1

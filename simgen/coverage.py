@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from simgen.config import Config
 from simgen.errors import SimgenError
+from simgen.formats.coco import split_of
 from simgen.formats.images import FINE_DEPTH_STEP_MM
 from simgen.geometry import Intrinsics
 from simgen.motion.paths import MAX_DISTANCE
@@ -57,6 +58,20 @@ def check_coverage(planner: Planner, plans: Sequence[ScenePlan]) -> list[str]:
             f"where they have no depth. This applies to: {', '.join(passing)}"
         )
     return warnings
+
+
+def check_splits(planner: Planner, scenes: int) -> list[str]:
+    """A warning if one arrangement would be both trained and validated on."""
+    config, splits = planner.config, dict[int, set[str]]()
+    for number in range(scenes) if {"coco", "yolo"} & set(config.formats) else ():
+        if poses := planner.poses(number):
+            splits.setdefault(id(poses), set()).add(split_of(number, config.validation_share))
+    if all(len(used) == 1 for used in splits.values()):
+        return []
+    return [
+        "scenes with the same fixed poses are in both train and val, so validation will flatter. "
+        "Validate on other scenes, and set validation_share=0 here."
+    ]
 
 
 def _is_ycbm_path(config: Config) -> bool:

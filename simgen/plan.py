@@ -19,7 +19,7 @@ from simgen.scene.room import Room
 from simgen.scene.scene import Scene
 from simgen.scene.setting import Setting
 from simgen.scene.stock import Stock
-from simgen.scene_settings import LayoutConfig
+from simgen.scene_settings import LayoutConfig, PoseConfig
 from simgen.seeds import stream
 from simgen.sensors.profile import CameraProfile, load_profile
 from simgen.takes import RigCamera, Take, plan_takes
@@ -79,6 +79,10 @@ class Planner:
     def layout(self, number: int) -> str:
         """That of `scene(number)`, without dropping anything; as are `name` and `room`."""
         return self._place(number)[0].layout
+
+    def poses(self, number: int) -> tuple[PoseConfig, ...]:
+        """Those that the scene file fixes for this scene, if any."""
+        return self._place(number)[0].poses
 
     def name(self, number: int) -> str:
         return _scene_name(number, self.layout(number))

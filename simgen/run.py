@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from simgen.config import Config, load_config
-from simgen.coverage import CHECKED_SCENES, check_coverage
+from simgen.coverage import CHECKED_SCENES, check_coverage, check_splits
 from simgen.errors import SimgenError
 from simgen.plan import Planner, ScenePlan
 from simgen.recorder import sees_room
@@ -30,6 +30,7 @@ from simgen.runs.sharing import guard_numba_cache
 from simgen.runs.studio import Studio
 from simgen.runs.tasks import Job, Shard, Task, plan_tasks
 from simgen.stopwatch import Stopwatch
+from simgen.storage import expand_home
 from simgen.system import check_system
 
 MAX_WORKERS = 256
@@ -108,7 +109,7 @@ class Options:
 def run(config: Config, out: Path, options: Options) -> Summary:
     # BLAS may sum in another order with another number of threads.
     with threadpool_limits(1, "blas"), _explaining_a_full_disk(out):
-        return _Run(config, out, options).run()
+        return _Run(config, expand_home(str(out)), options).run()
 
 
 class _Run:
@@ -188,7 +189,7 @@ class _Run:
         planner.check_inputs()
         firsts = sorted({*range(min(scenes, CHECKED_SCENES)), *self._first_of_layout.values()})
         plans = list(map(planner.scene, self._bar("Dropping parts", "scene", iterable=firsts)))
-        for warning in check_coverage(planner, plans):
+        for warning in (*check_coverage(planner, plans), *check_splits(planner, scenes)):
             self._warn(warning)
         self._frames_a_scene = sum(take.video.frame_count for take in plans[0].takes)
         if lighting:

@@ -13,6 +13,7 @@ import simgen
 from simgen import SimgenError
 from simgen.assets.catalogue import find_objects
 from simgen.config import load_config
+from simgen.coverage import check_splits
 from simgen.plan import Planner
 from simgen.runs.identity import describe_differences, identify
 from simgen.scene.setting import Setting
@@ -66,6 +67,27 @@ def test_output_and_hidden_folders_among_the_inputs_are_no_input(tmp_path):
     config = load_config("demo", settings)
     assert Setting(config.table, config.room, 0).textures == [tmp_path / "wood/oak.png"]
     assert describe_differences(before, identity(**settings)) == ""
+
+
+def test_a_tilde_in_the_output_folder_is_the_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "thesis").mkdir()
+    (tmp_path / "thesis/draft.txt").touch()
+    with pytest.raises(SimgenError, match="thesis already holds something"):
+        simgen.generate(out="~/thesis", objects=["hollow_cube"], frames=1, dry_run=True)
+
+
+def test_fixed_poses_in_both_splits_are_announced():
+    def warnings(*heights, scenes, formats=("yolo",)):
+        poses = [[{"object": "hollow_cube", "position": [0, 0, z]}] for z in heights]
+        layouts = [{"layout": "fixed", "poses": each} for each in poses]
+        config = load_config("demo", {"layouts": layouts, "formats": formats})
+        return check_splits(Planner(config), scenes)
+
+    assert "both train and val" in warnings(0.1, scenes=2)[0]
+    assert not warnings(0.1, 0.2, scenes=2)
+    assert not warnings(0.1, scenes=2, formats=["bop"])
 
 
 @pytest.mark.parametrize("names", [("支架", "滚子"), ("Träger", "Trager"), ("a_16k", "a")])

@@ -71,7 +71,9 @@ def evaluate(
     report = scores_report(scores, published, plots=out is not None)
     if out is not None:
         from simgen.report.page import write_report
+        from simgen.storage import expand_home
 
+        out = expand_home(str(out))
         write_targets(out / "targets.csv", scores)
         page = write_report(out, report, scores.figures)
     print(to_json(scores.figures, indent=1) if as_json else report.to_text())
