@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
 from simgen.errors import SimgenError, unknown_name
 from simgen.evaluate.baseline.output import new_predictions
 from simgen.evaluate.baseline.tracker import PROTOCOLS, Start, track_lazily
-from simgen.evaluate.predictions import Poses, some
+from simgen.evaluate.predictions import Key, Mask, Masks, Poses, some
 from simgen.evaluate.truth import is_seen, sequence_name
 from simgen.formats import png
 from simgen.formats.files import write_matrix
@@ -69,7 +71,7 @@ def baseline(
         dataset = open_dataset(dataset, models=models)
     out, model = expand_home(str(out)), model or SAM2_MODEL
     videos, warnings = _startable(dataset, method)
-    title = _TRACKER if method == "icp" else f"SAM 2 ({Path(model).name})"
+    title = _TRACKER if method == "icp" else _sam2_title(model)
     written: list[int] = []
     with new_predictions(out, {"method": title, "protocol": protocol}) as folder:
         run: Callable[[StoredVideo], Results] = partial(_tracked, dataset, protocol)
@@ -92,15 +94,41 @@ def baseline(
 def track_dataset(dataset: StoredDataset, protocol: str = "tracking") -> Poses:
     """The depth tracker's poses in every video, for `evaluate_predictions`."""
     videos, warnings = _startable(dataset, "icp")
-    poses = {
-        (video.name, number, instance): pose
-        for video in videos
-        for number, each in zip(
-            video.frames.numbers, _tracked(dataset, protocol, video), strict=True
-        )
-        for instance, pose in each.items()
-    }
+    poses = dict(_keyed(videos, partial(_tracked, dataset, protocol)))
     return Poses.tracked(poses, protocol=protocol, method=_TRACKER, warnings=warnings)
+
+
+def segment_dataset(
+    dataset: StoredDataset, protocol: str = "tracking", model: str = SAM2_MODEL
+) -> Masks:
+    """SAM 2's masks in every video, for `evaluate_predictions`. They are kept compressed."""
+    _check_choices("sam2", protocol, model)
+    videos, warnings = _startable(dataset, "sam2")
+    masks: dict[Key, Mask] = {
+        key: partial(_decoded, _png(mask))
+        for key, mask in _keyed(videos, partial(_segmented, _segmenter(model)))
+    }
+    return Masks(masks, protocol, _sam2_title(model), warnings=warnings)
+
+
+def _keyed(
+    videos: list[StoredVideo], run: Callable[[StoredVideo], Results]
+) -> Iterator[tuple[Key, np.ndarray]]:
+    for video in videos:
+        for number, each in zip(video.frames.numbers, run(video), strict=True):
+            yield from (((video.name, number, i), value) for i, value in each.items())
+
+
+def _sam2_title(model: str) -> str:
+    return f"SAM 2 ({Path(model).name})"
+
+
+def _png(mask: np.ndarray) -> bytes:
+    return png.encode(mask * np.uint8(255))
+
+
+def _decoded(content: bytes) -> np.ndarray:
+    return np.array(Image.open(BytesIO(content)))
 
 
 def _check_choices(method: str, protocol: str, model: str | None) -> None:
@@ -123,7 +151,8 @@ def _given(video: StoredVideo) -> list[StoredObject]:
 
 def _startable(dataset: StoredDataset, method: str) -> tuple[list[StoredVideo], tuple[str, ...]]:
     """The videos that have something to follow, and warnings of what their first frames lack."""
-    videos, lacking = [], {}
+    videos: list[StoredVideo] = []
+    lacking: dict[str, None] = {}
     for video in dataset.videos:
         if video.name.startswith(".") or Path(video.name).name != video.name or "\0" in video.name:
             raise SimgenError(f"{video.name!r} in {video.folder} cannot name a folder. Rename it.")
@@ -189,6 +218,6 @@ def _write(
                 write_matrix(folder / names[instance] / "poses" / f"{number:06d}.txt", value)
             else:
                 path = folder / names[instance] / "masks" / f"{number:06d}.png"
-                write_atomically(path, png.encode(value * np.uint8(255)))
+                write_atomically(path, _png(value))
         tick()
     return list(counts.values())

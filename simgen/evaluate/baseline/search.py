@@ -17,7 +17,7 @@ _MOST_CELLS = 4000
 _CANDIDATES = 4
 _SKIRT = 34
 _SKIRT_COST = 1.5
-_TURN_COST = 2
+_TURN_COST = 1.8
 _GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 # The lattices that close in on a place: their step in radii and in radians, and steps each way.
 _LATTICES = ((0.2, 0.18, 2), (0.1, 0.09, 1), (0.05, 0.045, 1), (0.025, 0.02, 1))
@@ -77,13 +77,16 @@ class Search:
     """A place."""
     trust: float
     """How much fit a place must gain to be worth leaving the expected one for."""
+    doubt: float
+    """From 0 to 1: how poor the depth is, which scales that."""
 
     def surprise(self, places: np.ndarray) -> np.ndarray:
         """It grows ever more slowly, so that a good fit wins from any distance."""
         steps = difference(places, self.expected)
         shift = np.linalg.norm(steps[..., :2], axis=-1) / self.resting.surface.radius
-        turn = _TURN_COST * np.log1p(np.abs(steps[..., 2]) / 0.2)
-        return self.trust * (np.log1p(shift**2) + turn)
+        # Less scaled, since a round object's fit varies with its samples even on exact depth.
+        turn = _TURN_COST * self.doubt**0.5 * np.log1p(np.abs(steps[..., 2]) / 0.2)
+        return self.trust * (self.doubt * np.log1p(shift**2) + turn)
 
     def near(self, place: np.ndarray) -> np.ndarray:
         """The best place within half a radius and 30° of this one."""
@@ -99,7 +102,8 @@ class Search:
         cells = self._cells()
         turns = self.expected[2] + np.arange(_TURNS) * 2 * np.pi / _TURNS
         places = np.column_stack([cells.repeat(_TURNS, axis=0), np.tile(turns, len(cells))])
-        merits, found = self._merits(places, 0.25, 64), []
+        merits = self._merits(places, 0.25, 64)
+        found: list[np.ndarray] = []
         while len(places) and len(found) < _CANDIDATES:
             best = places[merits.argmax()]
             found.append(self.near(best))

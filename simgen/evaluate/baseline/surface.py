@@ -18,6 +18,7 @@ _NEIGHBOURS = 10
 # In the object's radii.
 _VOXEL = 0.06
 _PAIRING_DISTANCES = (0.25, 0.1)
+_SLIDES = np.linspace(-0.2, 0.2, 41)
 # Motions that move the surface along its normals by less than this share are not measurable.
 _LEAST_CONSTRAINT = 0.06
 _COSTS = (0.1, 0.3, 1.0)
@@ -92,7 +93,7 @@ class Surface:
         """The pose refined by generalised ICP, coarse to fine, on points off the table."""
         T_surface_camera = invert(T_camera_surface)
         measured = view.points_within(T_camera_surface[:3, 3], 1.3 * self.radius, _MEASURED_PIXELS)
-        facing = ((T_surface_camera[:3, 3] - self.points) * self.normals).sum(axis=1) > 0
+        facing = self._facing(T_camera_surface)
         if min(len(measured), facing.sum()) < FEWEST_POINTS:
             return T_camera_surface
         # In radii and about the object's middle, turning and shifting weigh the same.
@@ -114,6 +115,23 @@ class Surface:
             step = result.T_target_source
         step = _measurable(step, points, self.normals[facing])
         return T_camera_surface @ invert(rigid(step[:3, :3], step[:3, 3] * self.radius))
+
+    def slide(self, view: View, T_camera_surface: np.ndarray) -> np.ndarray:
+        """The best fit along the faces in view. ICP cannot tell where a face ends; the fit can."""
+        normals = self.normals[self._facing(T_camera_surface)]
+        strengths, directions = np.linalg.eigh(normals.T @ normals)
+        pose = T_camera_surface
+        for direction in directions.T[strengths < (2 * _LEAST_CONSTRAINT) ** 2 * len(normals)]:
+            poses = np.tile(pose, (len(_SLIDES), 1, 1))
+            poses[:, :3, 3] += np.outer(self.radius * _SLIDES, pose[:3, :3] @ direction)
+            fits = self.fit(view, poses, count=_SAMPLES) - 0.05 * np.abs(_SLIDES)
+            pose = poses[fits.argmax()]
+        return pose
+
+    def _facing(self, T_camera_surface: np.ndarray) -> np.ndarray:
+        """Which points face the camera, and not at so flat an angle that it would miss them."""
+        rays = invert(T_camera_surface)[:3, 3] - self.points
+        return (rays * self.normals).sum(axis=1) > 0.1 * np.linalg.norm(rays, axis=1)
 
 
 def _measurable(step: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.ndarray:

@@ -15,14 +15,15 @@ from simgen.geometry import Intrinsics, invert, transform
 
 PROTOCOLS = ("tracking", "one-shot")
 
-# All in units of `Surface.fit`.
-_TRUST_FOLLOWING = 0.08
-_TRUST_ALONE = 0.02
+# In units of fit, and scaled by a track's `doubt`: the worse the depth, the more a guess counts.
+_TRUST_FOLLOWING = 0.11
+_TRUST_ALONE = 0.03
+_LIFTING_COST = 0.3
+_WORSE = 0.25
+"""So far below its usual fit, an object is looked for all over the table."""
+# Not scaled.
 _LEAST_FIT = 0.03
-_LIFTING_COST = 0.2
-_ICP_ALLOWANCE = 0.005
-_DOUBT = 0.6
-"""Below this share of its usual fit, an object is looked for all over the table."""
+_ICP_ALLOWANCE = 0.05
 _GAINS = (0.7, 0.7, 0.3)
 """The share of a place's surprise that goes into its velocity."""
 
@@ -64,6 +65,10 @@ class _Track:
     velocity: np.ndarray
     """Of the place, in a frame."""
     steps: int = 0
+
+    @property
+    def doubt(self) -> float:
+        return float(np.clip(1 - self.usual_fit, 0.15, 1))
 
 
 class Tracker:
@@ -146,21 +151,19 @@ def _poses(tracks: Mapping[int, _Track]) -> dict[int, np.ndarray]:
 
 
 def _begin(view: View, surface: Surface, pose: np.ndarray) -> _Track:
-    resting, place = None, np.zeros(3)
+    table, still = view.table, np.zeros(3)
+    sunk = 0.3 * surface.radius + 2 * view.margin
     # A plane that cuts the object is not its table.
-    if view.table and view.table.heights(transform(pose, surface.points)).min() > -(
-        0.3 * surface.radius + 2 * view.margin
-    ):
-        resting = Resting.on(view.table, surface, pose)
-        place = resting.place(view.table, pose)
-    else:
-        view = replace(view, table=None)
-    return _Track(surface, pose, surface.fit(view, pose[None])[0], resting, place, np.zeros(3))
+    if not table or table.heights(transform(pose, surface.points)).min() < -sunk:
+        return _Track(surface, pose, 0, None, still, still)
+    resting = Resting.on(table, surface, pose)
+    fit = resting.fit(view, pose[None])[0]
+    return _Track(surface, pose, fit, resting, resting.place(table, pose), still)
 
 
 def _refined(surface: Surface, view: View, guess: np.ndarray) -> tuple[np.ndarray, float]:
-    """The pose after ICP and its fit, unless ICP made that worse."""
-    poses = np.array([guess, surface.register(view, guess)])
+    """The pose after ICP and its fit, unless ICP made that clearly worse."""
+    poses = np.array([guess, surface.slide(view, surface.register(view, guess))])
     before, after = surface.fit(view, poses)
     return (poses[1], after) if after > before - _ICP_ALLOWANCE else (guess, before)
 
@@ -169,7 +172,8 @@ def _best(search: Search, places: list[np.ndarray]) -> tuple[np.ndarray, np.ndar
     """The best of the places, the pose that it leads to, and that pose's fit."""
     guesses = search.resting.poses(search.table, np.array(places))
     best = (search.resting.fit(search.view, guesses) - search.surprise(np.array(places))).argmax()
-    return places[best], *_refined(search.resting.surface, search.view, guesses[best])
+    pose, _ = _refined(search.resting.surface, search.view, guesses[best])
+    return places[best], pose, search.resting.fit(search.view, pose[None])[0]
 
 
 def _free(track: _Track, view: View) -> _Track:
@@ -182,34 +186,36 @@ def _followed(track: _Track, view: View) -> _Track:
     if not (track.resting and view.table):
         return _free(track, view)
     expected = track.place + track.velocity
-    search = Search(track.resting, view, view.table, expected, _TRUST_FOLLOWING)
+    search = Search(track.resting, view, view.table, expected, _TRUST_FOLLOWING, track.doubt)
     places = [search.near(expected)]
     place, pose, fit = _best(search, places)
-    if track.steps < 2 or fit < max(_DOUBT * track.usual_fit, _LEAST_FIT):
+    if track.steps < 2 or fit < track.usual_fit - _WORSE * track.doubt:
         place, pose, fit = _best(search, places + search.anywhere())
         # It may have been lifted or tipped over.
-        moved, moved_fit = _refined(track.surface, view, track.pose)
-        if moved_fit - _LIFTING_COST > max(fit, 0):
+        moved, _ = _refined(track.surface, view, track.pose)
+        moved_fit = track.resting.fit(view, moved[None])[0]
+        if moved_fit - _LIFTING_COST * track.doubt > max(fit, 0):
             place, pose, fit = track.resting.place(view.table, moved), moved, moved_fit
     # What is barely seen, or not at all, coasts to a halt.
-    if fit < min(_LEAST_FIT, track.usual_fit - _LIFTING_COST):
+    unseen = not len(view.points_within(pose[:3, 3], track.surface.radius, 1000))
+    if unseen or fit < min(_LEAST_FIT, track.usual_fit - _WORSE):
         pose = track.resting.poses(view.table, expected[None])[0]
         return replace(track, pose=pose, place=expected, velocity=0.8 * track.velocity)
     # The place is from before ICP, whose noise would add up to a spin.
-    velocity = _velocity(track, difference(place, expected))
+    velocity = _velocity(track, difference(place, expected), fit)
     usual_fit = 0.8 * track.usual_fit + 0.2 * fit
     return _Track(track.surface, pose, usual_fit, track.resting, place, velocity, track.steps + 1)
 
 
-def _velocity(track: _Track, change: np.ndarray) -> np.ndarray:
-    """A leap is a correction, not a change of speed, unless the video begins with it."""
+def _velocity(track: _Track, change: np.ndarray, fit: float) -> np.ndarray:
+    """A leap is a correction, not a change of speed, unless the video begins with a sure one."""
     far = np.linalg.norm(change[:2]) > 2 * track.surface.radius
     leaps = np.array([far, far, abs(change[2]) > 0.5])
-    return track.velocity + np.where(leaps, track.steps == 0, _GAINS) * change
+    return track.velocity + np.where(leaps, track.steps == 0 and fit > 0.5, _GAINS) * change
 
 
 def _located(track: _Track, view: View) -> _Track:
     if not (track.resting and view.table):
         return _free(track, view)
-    search = Search(track.resting, view, view.table, track.place, _TRUST_ALONE)
+    search = Search(track.resting, view, view.table, track.place, _TRUST_ALONE, track.doubt)
     return replace(track, pose=_best(search, [search.near(track.place), *search.anywhere()])[1])

@@ -9,9 +9,10 @@ from simgen.geometry import Intrinsics, rigid, transform
 
 FEWEST_POINTS = 12
 _SURVEY_PIXELS = 25_000
-_PLANE_POINTS = 1500
-_PLANE_TRIALS = 64
+_PLANE_POINTS = 1000
+_PLANE_TRIALS = 160
 _LEAST_MARGIN = 0.0008
+_LEAST_NOISE = 0.004  # of the depth
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class View:
 
 
 def find_table(view: View, centres: np.ndarray, radii: np.ndarray) -> Table | None:
-    """The largest plane near these spheres, by least quantile of squares, if there is one."""
+    """The plane near these spheres that has most points on it and fewest behind, by RANSAC."""
     rng = np.random.default_rng(0)
     points = view.points(_SURVEY_PIXELS)
     middle = np.median(centres, axis=0)
@@ -90,13 +91,19 @@ def find_table(view: View, centres: np.ndarray, radii: np.ndarray) -> Table | No
     if not (spanned := lengths > 0).any():
         return None
     normals, a = normals[spanned] / lengths[spanned, None], a[spanned]
-    distances = np.abs(normals @ points.T - (normals * a).sum(axis=1, keepdims=True))
-    third = np.partition(distances, len(points) // 3)[:, len(points) // 3]
-    inliers = points[distances[third.argmin()] <= 3 * third.min()]
+    offsets = (normals * a).sum(axis=1, keepdims=True)
+    beyond = (normals @ points.T - offsets) * np.sign(offsets)
+    fifth = len(points) // 5
+    noise = 5 * np.partition(np.abs(beyond), fifth)[:, fifth].min()
+    # Depth comes in steps, so many points of a plane that faces the camera may agree exactly.
+    noise = max(noise, _LEAST_NOISE * np.median(points[:, 2]))
+    on = np.abs(beyond) <= noise
+    # A large box's face may hold more points than the table, but the table shows behind it.
+    inliers = points[on[(on.sum(axis=1) - 3 * (beyond > 3 * noise).sum(axis=1)).argmax()]]
     for _ in range(4):
         origin = inliers.mean(axis=0)
         up = np.linalg.eigh((inliers - origin).T @ (inliers - origin))[1][:, 0]
-        sigma = 1.4826 * np.median(np.abs((inliers - origin) @ up))
+        sigma = np.sqrt(np.pi / 2) * np.abs((inliers - origin) @ up).mean()
         inliers = points[np.abs((points - origin) @ up) <= 3 * sigma + 1e-6]
     return _table(-up if up @ origin > 0 else up, origin, max(2.5 * float(sigma), _LEAST_MARGIN))
 
