@@ -10,6 +10,7 @@ import trimesh
 from PIL import Image
 
 import simgen
+from scenes import place
 from simgen import SimgenError
 from simgen.assets.catalogue import find_objects
 from simgen.config import load_config
@@ -161,3 +162,21 @@ def test_an_impossible_symmetry_is_refused_for_rendering_and_for_scoring(tmp_pat
         find_objects([str(models)])[0].load()
     with pytest.raises(SimgenError, match=r"models_info\.json"):
         simgen.open(run)
+
+
+@pytest.mark.parametrize("origin", [0, 1.5])
+def test_an_off_centre_bop_model_is_announced_and_never_stands_in_for_the_new_one(
+    tmp_path, caplog, origin
+):
+    (models := tmp_path / "models").mkdir()
+    save_block(models / "obj_000001.ply", origin=origin)
+    (models / "models_info.json").write_text('{"1": {"diameter": 37.4}}')
+    part = place(find_objects([str(models)])[0].load(), (0, 0, 0.005))
+    assert ("origin 1.5 mm from" in caplog.text) == bool(origin)
+    run = stored_runs.write(tmp_path / "run", stored_runs.videos((part,), WIDE), ["imd"])
+    given = simgen.open(run, models=models).models
+    if origin:
+        with pytest.raises(SimgenError, match=r"1\.5 mm off"):
+            given[1]
+    else:
+        assert given[1].hull.max(axis=0) == pytest.approx([0.015, 0.01, 0.005])

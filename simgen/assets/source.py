@@ -1,11 +1,17 @@
 """An object that has been found but not yet read."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from simgen.assets import bop_models, ycb, ycb_download
 from simgen.assets.load import load_model
 from simgen.assets.model import Model
+
+_OFF_CENTRE = 1e-4  # metres; BOP asks for models that are centred
+_log = logging.getLogger("simgen")
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,12 @@ class ObjectSource:
         if self.ycb_id:
             return ycb.as_ycb(model, self.ycb_id, self.file)
         if self.bop_id and self.unit_override in (None, self.known_unit):
+            if (shift := np.linalg.norm(model.T_model_file[:3, 3])) > _OFF_CENTRE:
+                _log.warning(
+                    f"Warning: {self.file} has its origin {1000 * shift:.1f} mm from its box's "
+                    "centre, to which the new poses refer. To mix them with its own dataset's, "
+                    "convert them with T_model_file from models.json."
+                )
             stated = bop_models.stated_symmetries(self.file.parent, self.bop_id, model)
             return replace(model, stated_symmetries=stated)
         return model

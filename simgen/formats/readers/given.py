@@ -25,6 +25,8 @@ Given = str | Path | Mapping[int, Model] | None
 Loaders = Mapping[int, Callable[[], Model]]
 # Metres. Resampled and rescanned meshes of one object differ by less.
 _SAME_BOX = 0.002
+# Boxes whose sizes agree this well are of one mesh, which must then be in the same place too.
+_SAME_MESH = 2e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +121,9 @@ class _InFrame:
             expected = _bounds(self.own())
         else:
             return model
-        misfit = np.abs(_bounds(model) - expected).max()
-        if misfit > _SAME_BOX:
+        low, high = _bounds(model) - expected
+        misfit, same_mesh = np.abs([low, high]).max(), np.abs(high - low).max() < _SAME_MESH
+        if misfit > (5 * _SAME_MESH if same_mesh else _SAME_BOX):
             raise SimgenError(
                 f"the given model {model.name} is not the one that the poses refer to: its box "
                 f"is {1000 * misfit:.1f} mm off. Give the dataset's own models, in their own unit."
