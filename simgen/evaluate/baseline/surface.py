@@ -124,8 +124,9 @@ class Surface:
         for direction in directions.T[strengths < (2 * _LEAST_CONSTRAINT) ** 2 * len(normals)]:
             poses = np.tile(pose, (len(_SLIDES), 1, 1))
             poses[:, :3, 3] += np.outer(self.radius * _SLIDES, pose[:3, :3] @ direction)
-            fits = self.fit(view, poses, count=_SAMPLES) - 0.05 * np.abs(_SLIDES)
-            pose = poses[fits.argmax()]
+            fits = self.fit(view, poses, count=_SAMPLES)
+            # The worse the best fit, the more of the differences is chance.
+            pose = poses[(fits - (1 - fits.max()) * np.abs(_SLIDES) / 2).argmax()]
         return pose
 
     def _facing(self, T_camera_surface: np.ndarray) -> np.ndarray:
