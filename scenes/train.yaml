@@ -47,5 +47,5 @@ cameras: [d405]
 resolution: [640, 480]
 
 formats: [bop, coco, yolo]
-split: train  # only the name of BOP's folder: a test set needs another seed too
+split: train  # val and test give other scenes from the same seed
 validation_share: 0.1

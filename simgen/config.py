@@ -25,6 +25,7 @@ from simgen.scene_settings import (
     RoomConfig,
     TableConfig,
 )
+from simgen.seeds import draw_seed
 from simgen.sensors.profile import CameraName, bundled_profiles
 from simgen.setting_types import (
     Count,
@@ -39,7 +40,7 @@ from simgen.setting_types import (
     one_of,
     within,
 )
-from simgen.settings_file import Section, parse_yaml, validate
+from simgen.settings_file import Section, read_settings, validate
 from simgen.storage import SCENES, expand_home
 
 Offset = Annotated[Number, Field(ge=-1, le=1)]
@@ -95,6 +96,11 @@ class Config(Section):
     validation_share: Annotated[Number, Field(ge=0, lt=1)] = 0.1
     fat_depth_gate: bool = False
 
+    @property
+    def scene_seed(self) -> int:
+        """Each split has scenes of its own, so that a test set never repeats a training set."""
+        return self.seed if self.split == "test" else draw_seed(self.seed, self.split)
+
 
 def presets() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SCENES.glob("*.yaml"))}
@@ -108,7 +114,7 @@ def load_config(scene: str | Path = "demo", overrides: Mapping[str, Any] | None 
     path = presets().get(str(scene), Path(scene))
     if not path.suffix and not path.is_file():
         raise SimgenError(f"{unknown_name('preset', str(scene), presets())}, or give a YAML file")
-    settings = _located(validate(Config, parse_yaml(path), str(path)), path.parent)
+    settings = _located(validate(Config, read_settings(path), str(path)), path.parent)
     for key, value in (overrides or {}).items():
         if key in ("layouts", "cameras"):
             settings[key] = _picked(settings[key], key[:-1], value)

@@ -53,7 +53,7 @@ class Planner:
         self.config = config
         self._stock = Stock(config)
         self.distractors = Distractors(self._stock, config)
-        self.setting = Setting(config.table, config.room, config.seed)
+        self.setting = Setting(config.table, config.room, config.scene_seed)
         self.sources = self._stock.sources
         """The labelled objects."""
         self.cameras = plan_cameras(config)
@@ -94,7 +94,7 @@ class Planner:
         config = self.config
         entry, occurrence = self._place(number)
         key = entry.layout, occurrence
-        rng = stream(config.seed, "exposure", *key)
+        rng = stream(config.scene_seed, "exposure", *key)
         bias = config.exposure_bias.draw(rng)
         exposure_ms = config.exposure_ms.draw_ratio(rng) if config.exposure_ms else None
         try:

@@ -89,7 +89,7 @@ def _rig(
     hull, frames, distance = plan.hull, config.frames, config.distance
     with_robot = config.robot != "none"
     if path == "shell":
-        streams = partial(stream, config.seed, "shell", plan.name)
+        streams = partial(stream, config.scene_seed, "shell", plan.name)
         return plan_shell(config.shell, hull, areas, plan.scene.room, streams, frames, distance)
     if path in PATHS:
         framed_for = _paper_camera().intrinsics, _paper_camera().eyes

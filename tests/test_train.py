@@ -294,3 +294,13 @@ def test_a_user_s_images_are_used_and_a_blinded_sensor_changes_no_label(tmp_path
     assert {key for a, b in zip(ideal, real, strict=True) for key in a if a[key] != b[key]} == {
         "px_count_valid"
     }
+
+
+def test_a_test_set_from_the_same_seed_has_other_scenes():
+    def first_pose(split):
+        settings = {"objects": ["v_block"], "layouts.parts": 1, "split": split, "frames": 1}
+        return Planner(load_config("train", settings)).scene(0).scene.parts[0].T_world_object
+
+    train, val, test = map(first_pose, ("train", "val", "test"))
+    assert not any(np.allclose(a, b) for a, b in ((train, val), (train, test), (val, test)))
+    assert np.array_equal(train, first_pose("train"))

@@ -31,14 +31,14 @@ def arrange(
     """The parts of a layout's scene number `occurrence`, and then its distractors."""
     key, radius = (entry.layout, occurrence), config.table.work_radius
     if entry.poses:
-        return _fixed(stock, entry, config.seed, key)
-    rng = stream(config.seed, "scene", *key)
-    chosen = _choose(stock, entry, occurrence, config.seed, rng)
-    parts = _dressed(stock, chosen, config.seed, key)
-    others = distractors.draw(parts, stream(config.seed, "distractors", *key))
+        return _fixed(stock, entry, config.scene_seed, key)
+    rng = stream(config.scene_seed, "scene", *key)
+    chosen = _choose(stock, entry, occurrence, config.scene_seed, rng)
+    parts = _dressed(stock, chosen, config.scene_seed, key)
+    others = distractors.draw(parts, stream(config.scene_seed, "distractors", *key))
     objects = _thinned(parts, others, entry.fill, radius) if entry.fill else parts + others
     while True:
-        upright = stream(config.seed, "upright", *key).random(len(objects)) < entry.upright
+        upright = stream(config.scene_seed, "upright", *key).random(len(objects)) < entry.upright
         try:
             return _dropped(objects, rng, entry.layout == "clutter", radius, upright)
         except NoPlace:

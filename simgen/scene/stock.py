@@ -64,7 +64,7 @@ class Stock:
                 f"{source.name} has no texture or colours in its file, so its finish cannot be "
                 "textured. Choose another, such as painted."
             )
-        rng = stream(config.seed, "material", source.name, *scene)
+        rng = stream(config.scene_seed, "material", source.name, *scene)
         return _pick(metals, rng), _pick(finishes, rng)
 
 
