@@ -17,3 +17,8 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> str:
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     more = f" and {len(choices) - _MOST_LISTED} more" if len(choices) > _MOST_LISTED else ""
     return f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices[:_MOST_LISTED])}{more}"
+
+
+def later_version(path: object, version: int, known: int) -> str:
+    """A message for a file that a later release wrote."""
+    return f"{path} is at format version {version}; this release reads up to {known}. Update simgen"

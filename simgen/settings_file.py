@@ -13,9 +13,11 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import Node
 from ruamel.yaml.reader import ReaderError
 
-from simgen.errors import SimgenError, unknown_name
+from simgen.errors import SimgenError, later_version, unknown_name
 
 Settings = TypeVar("Settings", bound=BaseModel)
+FORMAT_VERSION = 1
+"""Of scene files and camera profiles. One that states none is at 1, in every release."""
 MAX_BYTES = 500_000
 _MAX_VALUES = 200_000
 _MOST_FAULTS = 5
@@ -25,6 +27,19 @@ class Section(BaseModel):
     """A scene file, a camera profile, or a part of one."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def read_settings(path: Path) -> Any:
+    """The content of a scene file or a profile, less its `format_version`."""
+    content = parse_yaml(path)
+    version = content.pop("format_version", 1) if isinstance(content, dict) else 1
+    if type(version) is not int or version < 1:
+        raise SimgenError(
+            f"{path}: format_version is a whole number from 1, not {reprlib.repr(version)}"
+        )
+    if version > FORMAT_VERSION:
+        raise SimgenError(later_version(path, version, FORMAT_VERSION))
+    return content
 
 
 def parse_yaml(source: Path | str) -> Any:

@@ -1,1 +1,4 @@
 """Dataset layouts on disk."""
+
+FORMAT_VERSION = 1
+"""Of a dataset, as its manifest states it. Every earlier one must stay readable."""

@@ -11,7 +11,7 @@ from typing import Any
 from simgen.assets.catalogue import ObjectSource
 from simgen.assets.model import Model
 from simgen.config import Config
-from simgen.formats.dataset import FORMAT_VERSION
+from simgen.formats import FORMAT_VERSION
 from simgen.formats.files import to_json
 from simgen.plan import Planner
 from simgen.storage import CAD_MODELS, expand_home

@@ -18,7 +18,7 @@ from simgen.errors import SimgenError, unknown_name
 from simgen.geometry import rigid
 from simgen.sensors.depth_sensor import MIN_SIZE_PX, DepthSensor, UsableIntrinsics
 from simgen.sensors.stereo_settings import Stereo
-from simgen.settings_file import Section, parse_yaml, validate
+from simgen.settings_file import Section, read_settings, validate
 from simgen.storage import CAMERA_PROFILES, expand_home
 
 MAX_DEPTH_COUNT = 65535  # cameras send depth as 16-bit counts of their unit
@@ -88,7 +88,7 @@ class ColourProcessing(Section):
 
 
 class CameraProfile(Section):
-    """What every camera has, and all that one without colour has. See docs/cameras.md."""
+    """What every camera has, and all that one without colour has. See docs/camera-profiles.md."""
 
     name: CameraName
     """Also names folders of the output."""
@@ -218,7 +218,7 @@ def load_profile(name_or_path: str) -> CameraProfile:
     elif not path.suffix and not path.is_file():
         message = unknown_name("camera", name_or_path, bundled_profiles())
         raise SimgenError(f"{message}, or give the path of a profile")
-    content, origin = parse_yaml(path), f"the camera profile {path}"
+    content, origin = read_settings(path), f"the camera profile {path}"
     technology = _technology(content, origin)
     if technology == "passive_stereo":
         return validate(PassiveStereo, content, origin)

@@ -1,9 +1,11 @@
 """The output folder of a `simgen render`, seen from any folder in it."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from simgen.errors import SimgenError
+from simgen.errors import SimgenError, later_version
+from simgen.formats import FORMAT_VERSION
 from simgen.formats.readers.files import read_json, reading
 
 MANIFEST = "manifest.json"
@@ -19,14 +21,23 @@ _DESCRIPTION = {
 
 
 def run_folder(path: Path) -> Path | None:
-    """The run that `path` is, or lies in a format of."""
+    """The run that `path` is, or lies in a format of. One of a later version is refused."""
     for top in (path, *path.parents[:4]):
         if top == path or path.relative_to(top).parts[0] in _FORMATS:
-            if (top / ".simgen").is_dir():
-                return top
-            if (top / MANIFEST).is_file() and any((top / name).is_dir() for name in _FORMATS):
+            finished = (top / MANIFEST).is_file() and any((top / f).is_dir() for f in _FORMATS)
+            if finished or (top / ".simgen").is_dir():
+                _refuse_if_later(top / MANIFEST)
                 return top
     return None
+
+
+def _refuse_if_later(path: Path) -> None:
+    """A missing or damaged manifest is left for `read_manifest` to report."""
+    version = None
+    with suppress(SimgenError), reading(path):
+        version = read_json(path)["format_version"]
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise SimgenError(later_version(path, version, FORMAT_VERSION))
 
 
 def check_description(video: Any) -> None:
@@ -43,8 +54,8 @@ def read_manifest(run: Path) -> dict[str, Any] | None:
         return None
     with reading(path):
         manifest = read_json(path)
-        if manifest["format_version"] != 1:
-            raise SimgenError(f"{path} is of a later version of the formats. Update simgen.")
+        if manifest["format_version"] not in range(1, FORMAT_VERSION + 1):
+            raise ValueError("its format_version is not one of simgen's")
         for video in manifest["videos"]:
             check_description(video)
         if not isinstance(manifest["config"], dict):
