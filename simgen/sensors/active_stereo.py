@@ -53,7 +53,7 @@ class Projector(Section):
 
 
 class ActiveStereo(DepthSensor):
-    """The sensor's frame is the rectified left eye's. docs/stereo.md explains the keys."""
+    """The sensor's frame is the rectified left eye's. See docs/camera-profiles.md."""
 
     projector: Projector
     imager: MonoImager

@@ -15,7 +15,7 @@ WindowSide = Annotated[int, Field(ge=3, le=31)]
 
 
 class Stereo(Section):
-    """docs/stereo.md explains the keys."""
+    """See docs/camera-profiles.md."""
 
     baseline: Baseline
     disparities: Annotated[int, Field(ge=8, le=256)]

@@ -48,7 +48,7 @@ class Correlator(Section):
 
 
 class StructuredLight(DepthSensor):
-    """The sensor's frame is the imager's. docs/structured-light.md explains the keys."""
+    """The sensor's frame is the imager's. See docs/camera-profiles.md."""
 
     exposure_ms: PositiveFloat
     projector: DotProjector

@@ -1,4 +1,4 @@
-"""A time-of-flight camera, as a profile describes it. docs/time-of-flight.md explains the keys."""
+"""A time-of-flight camera, as a profile describes it. See docs/camera-profiles.md."""
 
 from collections.abc import Sequence
 from functools import cache
