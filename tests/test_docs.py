@@ -42,6 +42,7 @@ NOT_RUN = {
     r"^python benchmarks/": "it takes minutes",
     r"^python -m (cad_models\.source|simgen\.assets\.collision)": "it rewrites tracked files",
     r"--(method|baseline) sam2|\"sam2\"": "SAM 2 needs PyTorch, and its weights the network",
+    r"^simgen eval data masks$": "it scores what SAM 2 wrote",
     r"^yolo |^from torch": "PyTorch and Ultralytics are not dependencies",
 }
 
@@ -251,3 +252,11 @@ def test_the_references_are_complete():
     assert unmentioned(["mount", "name"], "cameras.md") == []
     for camera in bundled_profiles():
         assert unmentioned(set(keys(load_profile(camera))) - {"sensor"}, "camera-profiles.md") == []
+
+
+def test_every_option_is_in_the_manual():
+    shown = set(re.findall(r"--[a-z-]+", "".join(page.read_text() for page in PAGES)))
+    for name, command in typer.main.get_command(app).commands.items():
+        for option in command.params:
+            spellings = {word for word in (*option.opts, *option.secondary_opts) if word[0] == "-"}
+            assert not spellings or spellings & shown, f"simgen {name} {spellings}"
