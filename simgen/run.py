@@ -18,6 +18,7 @@ from tqdm import tqdm
 from simgen.config import Config, load_config
 from simgen.coverage import CHECKED_SCENES, check_coverage, check_splits
 from simgen.errors import SimgenError
+from simgen.formats.fat import check_classes
 from simgen.plan import Planner, ScenePlan
 from simgen.recorder import sees_room
 from simgen.render.probe import room_probe
@@ -189,6 +190,8 @@ class _Run:
         planner.check_inputs()
         firsts = sorted({*range(min(scenes, CHECKED_SCENES)), *self._first_of_layout.values()})
         plans = list(map(planner.scene, self._bar("Dropping parts", "scene", iterable=firsts)))
+        for plan in plans if "fat" in config.formats else ():
+            check_classes(plan.takes[0].video)
         for warning in (*check_coverage(planner, plans), *check_splits(planner, scenes)):
             self._warn(warning)
         self._frames_a_scene = sum(take.video.frame_count for take in plans[0].takes)

@@ -25,6 +25,15 @@ _YCB_CLASSES, _YCB_STEP, _NAMED_OBJECTS = 21, 12, 8
 _MOST_CLASSES = 255
 
 
+def check_classes(video: Video) -> None:
+    """Refuse a scene that FAT cannot label."""
+    if (count := len({part.obj_id for part in video.parts})) > _MOST_CLASSES:
+        raise SimgenError(
+            f"scene {video.scene} has {count} different objects, and FAT's 8-bit "
+            f"segmentation holds {_MOST_CLASSES}. Put fewer in a scene, or use --format bop."
+        )
+
+
 class FatWriter:
     def __init__(self, root: Path, labelling: Labelling) -> None:
         self._root, self._labelling = root, labelling
@@ -113,11 +122,7 @@ class FatWriter:
         present = sorted({part.obj_id for part in video.parts})
         if self._last_id <= _MOST_CLASSES:
             return {obj_id: obj_id for obj_id in present}
-        if len(present) > _MOST_CLASSES:
-            raise SimgenError(
-                f"scene {video.scene} has {len(present)} different objects, and FAT's 8-bit "
-                f"segmentation holds {_MOST_CLASSES}. Put fewer in a scene, or use --format bop."
-            )
+        check_classes(video)
         return {obj_id: grey for grey, obj_id in enumerate(present, 1)}
 
     def _export(self, obj_id: int, grey: int) -> dict[str, Any]:

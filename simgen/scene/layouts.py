@@ -42,9 +42,17 @@ def arrange(
         try:
             return _dropped(objects, rng, entry.layout == "clutter", radius, upright)
         except NoPlace:
-            if not entry.fill or len(objects) == 1:
+            if entry.fill and len(objects) > 1:
+                objects = objects[: len(objects) * 3 // 4]
+            elif not entry.fill and entry.parts and len(parts) > entry.parts.low:
+                stock.warn(
+                    f"{len(parts)} parts found no place in a {entry.layout} scene, so it has "
+                    "fewer. To keep them all, raise table.work_radius"
+                )
+                parts = parts[: max(len(parts) * 3 // 4, int(entry.parts.low))]
+                objects = parts + others
+            else:
                 raise
-            objects = objects[: len(objects) * 3 // 4]
 
 
 def _dropped(
