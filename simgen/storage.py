@@ -18,6 +18,8 @@ CAMERA_PROFILES = _DATA / "camera_profiles"
 SCENES = _DATA / "scenes"
 
 PARTIAL_SUFFIX = ".partial"
+JOURNAL = ".simgen"
+"""The folder in which a run notes what it has done. It marks the run's output as such."""
 
 _Made = TypeVar("_Made")
 

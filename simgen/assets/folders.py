@@ -12,6 +12,7 @@ from simgen.assets import bop_models, ycb
 from simgen.assets.load import FORMATS, READERS, check_file_type
 from simgen.assets.source import ObjectSource
 from simgen.errors import SimgenError
+from simgen.storage import JOURNAL
 
 MOST_FILES = 10_000
 # The meshes in one YCB object's folder, best first: Google's scans, then YCB-Video's copies.
@@ -61,7 +62,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     yield from _one_format_each([child for child in children if not child.is_dir()])
     for child in children:
         # An earlier run's output holds copies of the objects.
-        if child.is_dir() and not (child / ".simgen").exists():
+        if child.is_dir() and not (child / JOURNAL).exists():
             yield from _walk(child, seen)
 
 

@@ -10,7 +10,7 @@ from simgen.evaluate import metrics
 Rows = Mapping[str, np.ndarray]
 GRASP_MM = 20
 _ERRORS = ("te_mm", "re_deg", "re_sym_deg", "add_mm", "adds_mm", "mssd_mm", "mspd_px", "vsd")
-_RECALLS = ("ar", "ar_vsd", "ar_mssd", "ar_mspd")
+RECALLS = ("ar", "ar_vsd", "ar_mssd", "ar_mspd")
 
 
 def with_misses(errors_mm: np.ndarray) -> np.ndarray:
@@ -50,7 +50,7 @@ def summarise(rows: Rows, groups: np.ndarray, by_sequence: bool) -> list[dict[st
             errors = with_misses(rows[f"{name}_mm"])
             figures[f"{name}_pass_2cm"] = mean(errors <= GRASP_MM / 1000)
             figures[f"{name}_auc"] = mean(metrics.ycbm_areas(errors)) / metrics.AREA_LIMIT
-        figures |= {name: mean(rows[name]) for name in _RECALLS if name in rows}
+        figures |= {name: mean(rows[name]) for name in RECALLS if name in rows}
     columns = [np.where(np.isnan(v), None, v).tolist() for v in figures.values()]  # type: ignore[call-overload]
     return [dict(zip(figures, values, strict=True)) for values in zip(*columns, strict=True)]
 

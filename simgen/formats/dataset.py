@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from simgen.errors import SimgenError, unknown_name
-from simgen.formats import FORMAT_VERSION, models
+from simgen.formats import FORMAT_VERSION, MANIFEST, models
 from simgen.formats.bop import BopWriter
 from simgen.formats.coco import CocoWriter
 from simgen.formats.fat import FatWriter
@@ -19,8 +19,6 @@ from simgen.formats.yolo import YoloWriter
 from simgen.frame import Frame, Video
 from simgen.lazy import LazySequence
 from simgen.storage import write_atomically
-
-MANIFEST = "manifest.json"
 
 _WRITERS: dict[str, Callable[[Path, Labelling], FormatWriter]] = {
     "imd": ImdWriter,

@@ -6,15 +6,15 @@ import cv2
 import numpy as np
 
 from simgen.errors import SimgenError
+from simgen.scene.room import PANORAMA_SUFFIXES
 
-SUFFIXES = (".hdr", ".exr")
 _WIDTHS = (768, 2048)  # the least, so that it turns in fine steps, and the most
 
 
 def check_panorama_path(path: Path) -> None:
     if not path.is_file():
         raise SimgenError(f"{path}: there is no such HDR image. Check the path.")
-    if path.suffix.lower() not in SUFFIXES:
+    if path.suffix.lower() not in PANORAMA_SUFFIXES:
         raise SimgenError(
             f"{path}: a panorama must hold the light's whole range. Use an .hdr or .exr file."
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from simgen.evaluate import papers
 from simgen.evaluate.scores import Scores
+from simgen.evaluate.summaries import RECALLS
 from simgen.evaluate.truth import DETECTION, PROTOCOLS
 from simgen.formats.files import write_text
 from simgen.report.document import Block, Report, Section, Table, cell_text
@@ -39,7 +40,6 @@ _HEADINGS = {
 _MASKS = ("iou_mean", "iou_recall", "iou_recall_frames")
 _ERRORS = ("te_mm", "re_deg", "re_sym_deg", "add_mm", "adds_mm")
 _RATES = ("add_pass_2cm", "add_auc", "adds_pass_2cm", "adds_auc")
-_RECALLS = ("ar", "ar_vsd", "ar_mssd", "ar_mspd")
 _MOST_ROWS = 2000
 _POSE_TERMS = (
     "A target is one object in one frame. TE is the distance between the predicted and true "
@@ -67,7 +67,7 @@ def scores_report(scores: Scores, published: bool = False, plots: bool = True) -
         drawn = score_plots(scores)
     sections = [Section("Masks", [_table(figures, ("view", "camera"), _MASKS)])] if masks else []
     if protocol == "bop":
-        sections.append(Section("Average recall", [_table(figures, ("view", "camera"), _RECALLS)]))
+        sections.append(Section("Average recall", [_table(figures, ("view", "camera"), RECALLS)]))
     if not masks:
         sections += [
             Section("Mean errors", [_table(figures, ("view", "camera"), _ERRORS)]),
@@ -92,7 +92,7 @@ def scores_report(scores: Scores, published: bool = False, plots: bool = True) -
 
 def _main_keys(figures: Figures) -> list[str]:
     keys = {
-        "bop": (*_RECALLS, "te_mm", "re_sym_deg"),
+        "bop": (*RECALLS, "te_mm", "re_sym_deg"),
         "ycbm": (*_RATES, "add_mm", "te_mm"),
     }.get(figures["protocol"], (*_MASKS, *_ERRORS[:4], "add_pass_2cm"))
     return [key for key in keys if key in figures]

@@ -11,18 +11,19 @@ import numpy as np
 from PIL import Image
 
 from simgen.errors import SimgenError
-from simgen.formats.dataset import MANIFEST, Dataset
+from simgen.formats import MANIFEST
+from simgen.formats.dataset import Dataset
 from simgen.formats.files import hardlink, symlink
 from simgen.formats.writer import Labelling, Note
 from simgen.lazy import LazyMapping, LazySequence
 from simgen.plan import Planner
 from simgen.report.preview import write_preview
 from simgen.runs.identity import Identity, describe_differences, portable
-from simgen.runs.journal import JOURNAL, Journal
+from simgen.runs.journal import Journal
 from simgen.runs.locks import Locks
 from simgen.runs.tasks import Job, Shard
 from simgen.scene.board import marker_layout
-from simgen.storage import PARTIAL_SUFFIX, sync_file_system
+from simgen.storage import JOURNAL, PARTIAL_SUFFIX, sync_file_system
 
 PREVIEW = "preview.jpg"
 

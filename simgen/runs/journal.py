@@ -22,9 +22,7 @@ from simgen.errors import SimgenError
 from simgen.formats.files import to_json, write_json
 from simgen.formats.writer import Note
 from simgen.runs.locks import Locks
-from simgen.storage import sync_file_system, write_atomically
-
-JOURNAL = ".simgen"
+from simgen.storage import JOURNAL, sync_file_system, write_atomically
 
 Record = dict[str, Any]
 

@@ -15,6 +15,8 @@ ROOMY_UP_TO = 1.5
 """The room grows for a camera that is further from the parts than this."""
 _FITTINGS_AND_RIG = 1.2  # furniture and lamps stand out by up to 0.72 m
 
+PANORAMA_SUFFIXES = (".hdr", ".exr")
+
 Triple = tuple[float, float, float]
 _PAINTS: tuple[Triple, ...] = (
     (0.62, 0.62, 0.6),

@@ -11,14 +11,13 @@ import numpy as np
 from simgen.errors import SimgenError
 from simgen.scene.board import marker_board
 from simgen.scene.picture import load_picture
-from simgen.scene.room import Room, Triple, make_room
+from simgen.scene.room import PANORAMA_SUFFIXES, Room, Triple, make_room
 from simgen.scene.table import Table
 from simgen.scene_settings import RoomConfig, TableConfig
 from simgen.seeds import stream
-from simgen.storage import expand_home
+from simgen.storage import JOURNAL, expand_home
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
-_PANORAMAS = (".hdr", ".exr")
 _BRIGHTEST = 0.9
 
 
@@ -28,7 +27,7 @@ class Setting:
     def __init__(self, table: TableConfig, room: RoomConfig, seed: int) -> None:
         self._table, self._room, self._seed = table, room, seed
         self.textures = _files("table.textures", table.textures, _PICTURES)
-        self.panoramas = _files("room.hdr", room.hdr, _PANORAMAS)
+        self.panoramas = _files("room.hdr", room.hdr, PANORAMA_SUFFIXES)
         self._plain = Table(table.length, table.width, table.albedo.middle, seed)
         if table.markers:
             self._plain = replace(self._plain, board=marker_board())
@@ -85,7 +84,7 @@ def _files_under(folder: Path) -> Iterator[Path]:
     """Without what is hidden, and without any run's output, whose frames are pictures too."""
     for top, folders, names in os.walk(folder):
         shown = (name for name in folders if not name.startswith("."))
-        folders[:] = [name for name in shown if not Path(top, name, ".simgen").exists()]
+        folders[:] = [name for name in shown if not Path(top, name, JOURNAL).exists()]
         yield from (Path(top, name) for name in names if not name.startswith("."))
 
 

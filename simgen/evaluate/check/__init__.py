@@ -10,11 +10,13 @@ from tqdm import tqdm
 from simgen.evaluate.check.findings import CheckResult, Problem, Scope
 from simgen.evaluate.check.others import check_others
 from simgen.evaluate.check.own import Entry, OwnCheck, known_from
+from simgen.formats import MANIFEST
 from simgen.formats.files import folder_name
 from simgen.formats.readers import open_dataset, runs
 from simgen.formats.readers.given import Given
 from simgen.formats.readers.opening import existing_folder, open_layout
 from simgen.formats.readers.stored import StoredDataset
+from simgen.storage import JOURNAL
 
 __all__ = ["CheckResult", "Problem", "check"]
 
@@ -69,7 +71,7 @@ def _check_run(
     with scope.guard():
         manifest = runs.read_manifest(run)
         if manifest is None:
-            scope.fault("file", f"{run} has no {runs.MANIFEST}: {runs.UNFINISHED}")
+            scope.fault("file", f"{run} has no {MANIFEST}: {runs.UNFINISHED}")
     within = path.relative_to(run).parts
     found = [name for name in runs.READABLE if (run / name).is_dir()]
     formats = list(within[:1] or (manifest["formats"] if manifest else found))
@@ -84,9 +86,9 @@ def _check_run(
     entries = _expected(manifest, within, datasets)
     bar.reset(sum(entry["frame_count"] for entry in entries))
     own.check_videos(entries, bar.update)
-    if manifest and (run / ".simgen").is_dir() and any(each.video for each in scope.problems):
+    if manifest and (run / JOURNAL).is_dir() and any(each.video for each in scope.problems):
         scope.note(
-            f"To render a scene anew, delete its number from {run / '.simgen/done'} and run the "
+            f"To render a scene anew, delete its number from {run / JOURNAL / 'done'} and run the "
             "same `simgen render` command again. A video's name starts with that number."
         )
     if not datasets and not scope.problems:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from simgen.errors import SimgenError
+from simgen.formats import MANIFEST
 from simgen.formats.readers import bop, capture, fat, imd, runs, ycb_video
 from simgen.formats.readers.files import folders_in, names_in
 from simgen.formats.readers.given import Given
@@ -52,7 +53,7 @@ def open_dataset(
         )
     dataset = dataset or capture.read(path, cameras, depth_unit)
     if dataset is None:
-        if run and not (run / runs.MANIFEST).exists():
+        if run and not (run / MANIFEST).exists():
             raise SimgenError(f"{path} holds no whole video: {runs.UNFINISHED}")
         raise SimgenError(
             f"{path} holds no dataset that simgen reads. Give a folder in the IMD, BOP, FAT or "
@@ -131,7 +132,7 @@ def _within_run(dataset: StoredDataset, run: Path, folder: Path) -> StoredDatase
         for video in manifest["videos"]:
             if video["name"] not in present:
                 raise SimgenError(
-                    f"{folder} lacks the video {video['name']}, which {runs.MANIFEST} lists. "
+                    f"{folder} lacks the video {video['name']}, which {MANIFEST} lists. "
                     f"Run `simgen check` on it, or open a folder further in to read what is there."
                 )
     if dataset.layout in ("imd", "fat") and isinstance(dataset.models, Models):

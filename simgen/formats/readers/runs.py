@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from simgen.errors import SimgenError, later_version
-from simgen.formats import FORMAT_VERSION
+from simgen.formats import FORMAT_VERSION, MANIFEST
 from simgen.formats.readers.files import read_json, reading
+from simgen.storage import JOURNAL
 
-MANIFEST = "manifest.json"
 READABLE = ("imd", "bop", "fat")
 """The formats with poses, richest first."""
 UNFINISHED = "the run is unfinished. Run the same `simgen render` command again to finish it."
@@ -25,7 +25,7 @@ def run_folder(path: Path) -> Path | None:
     for top in (path, *path.parents[:4]):
         if top == path or path.relative_to(top).parts[0] in _FORMATS:
             finished = (top / MANIFEST).is_file() and any((top / f).is_dir() for f in _FORMATS)
-            if finished or (top / ".simgen").is_dir():
+            if finished or (top / JOURNAL).is_dir():
                 _refuse_if_later(top / MANIFEST)
                 return top
     return None
