@@ -9,6 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+Window = tuple[slice, slice]
+"""Rows and columns of an image."""
+Crop = tuple[np.ndarray, Window]
+"""Pixels, and the part of the image that they cover."""
+NOWHERE: Window = (slice(0, 0), slice(0, 0))
+
 
 def rigid(rotation: ArrayLike | None = None, translation: ArrayLike = (0, 0, 0)) -> np.ndarray:
     """The 4×4 transform with this 3×3 rotation and this translation."""

@@ -11,13 +11,11 @@ from simgen.evaluate.pose_checks import Estimates
 from simgen.evaluate.shapes import Shape, by_model
 from simgen.evaluate.truth import Truth
 from simgen.formats.readers.stored import StoredDataset
-from simgen.geometry import Intrinsics
+from simgen.geometry import Crop, Intrinsics
 
 _SHARES = np.arange(1, 11) * 0.05  # of the diameter; also VSD's tolerances and thresholds
 _PIXELS = np.arange(1, 11) * 5.0
 _WIDTH = 640
-
-Crop = tuple[np.ndarray, tuple[slice, slice]]
 
 
 def bop_recalls(

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from simgen.formats.files import to_json, video_name, write_text
-from simgen.formats.images import Crop, FrameImages
+from simgen.formats.images import FrameImages
 from simgen.formats.writer import Labelling, Note
 from simgen.frame import Video
+from simgen.geometry import Crop
 
 SPLITS = ("train", "val")
 _GOLDEN = (math.sqrt(5) - 1) / 2

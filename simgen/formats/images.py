@@ -9,14 +9,11 @@ import numpy as np
 from simgen.formats import png
 from simgen.formats.files import SharedFiles
 from simgen.frame import Frame
+from simgen.geometry import NOWHERE, Crop
 from simgen.storage import write_atomically
 
 FINE_DEPTH_STEP_MM = 0.1
 _JPEG_QUALITY = 95
-_NOWHERE = (slice(0, 0), slice(0, 0))
-
-Crop = tuple[np.ndarray, tuple[slice, slice]]
-"""Bool pixels, and the rows and columns of the image that they cover."""
 
 
 class FrameImages:
@@ -57,7 +54,7 @@ class FrameImages:
 
     def visible_crop(self, part: int) -> Crop:
         box = self.frame.labels.objects[part].visible_box
-        window = _NOWHERE if box is None else (slice(box[1], box[3] + 1), slice(box[0], box[2] + 1))
+        window = NOWHERE if box is None else (slice(box[1], box[3] + 1), slice(box[0], box[2] + 1))
         return self.frame.labels.instances[window] == part + 1, window
 
     def whole_crop(self, part: int) -> Crop:
@@ -75,7 +72,7 @@ class FrameImages:
             if top < bottom and left < right:
                 crop = label.silhouette[top - y0 : bottom - y0, left - x0 : right - x0]
                 return crop, (slice(top, bottom), slice(left, right))
-        return np.zeros((0, 0), bool), _NOWHERE
+        return np.zeros((0, 0), bool), NOWHERE
 
     def whole_box(self, part: int) -> tuple[int, int, int, int]:
         """The inclusive box of `whole_crop`, for a part that reaches into the image."""

@@ -14,9 +14,10 @@ from scipy.spatial import KDTree
 
 from simgen.formats.coco import SPLITS, image_stem, split_of
 from simgen.formats.files import write_text
-from simgen.formats.images import Crop, FrameImages
+from simgen.formats.images import FrameImages
 from simgen.formats.writer import Labelling, Note
 from simgen.frame import Video
+from simgen.geometry import Crop
 
 _log = logging.getLogger(__name__)
 _NO_VALIDATION = (

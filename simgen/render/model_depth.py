@@ -6,7 +6,7 @@ import drjit as dr
 import numpy as np
 
 from simgen.assets.model import Model
-from simgen.geometry import Intrinsics, invert, transform
+from simgen.geometry import Crop, Intrinsics, invert, transform
 from simgen.render.rays import (
     Camera,
     Float,
@@ -17,9 +17,6 @@ from simgen.render.rays import (
     pixels_around,
     uniform,
 )
-
-Window = tuple[slice, slice]
-"""Rows and columns of an image."""
 
 _SHAPES: "WeakKeyDictionary[Model, _Shape]" = WeakKeyDictionary()
 
@@ -41,9 +38,7 @@ def model_depth(model: Model, T_camera_object: np.ndarray, intrinsics: Intrinsic
     return depth
 
 
-def model_depth_crop(
-    model: Model, T_camera_object: np.ndarray, intrinsics: Intrinsics
-) -> tuple[np.ndarray, Window]:
+def model_depth_crop(model: Model, T_camera_object: np.ndarray, intrinsics: Intrinsics) -> Crop:
     """`model_depth` within a window that holds all of it, and that window. Either may be empty.
 
     A model's tree is built once, and lives as long as the model.

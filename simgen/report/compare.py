@@ -14,11 +14,9 @@ from simgen.evaluate.compare.question import read_question
 from simgen.evaluate.compare.results import Results, run_comparison
 from simgen.evaluate.compare.verdict import listed
 from simgen.report.compare_plots import SWEEP_LABELS, heading, pictures, ranking_plot, sweep_plot
-from simgen.report.document import Block, Report, Section, Table
+from simgen.report.document import Block, Figures, Report, Section, Table
 from simgen.report.page import write_report
 from simgen.runs.folder import check_writable
-
-Figures = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)

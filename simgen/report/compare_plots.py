@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from simgen.evaluate.compare.measures import RANKED, Measure
 from simgen.frame import Frame
 from simgen.geometry import invert, transform
-from simgen.report.document import Plot
+from simgen.report.document import Figures, Plot
 from simgen.report.plots import COLOURS, legend, new_figure
 from simgen.takes import Take
 
@@ -20,8 +20,6 @@ SWEEP_LABELS = {"distance": "Distance, m", "finish": "Finish", "light": "Light o
 _SHORT_NAMES = {"smallest_part_px": "smallest part", "median_error_mm": "median error"}
 _PICTURE_PX = (400, 300)
 _ABREAST = 4
-
-Figures = Mapping[str, Any]
 
 
 def heading(measure: Measure) -> str:

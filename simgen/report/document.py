@@ -7,12 +7,15 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Figures = Mapping[str, Any]
+"""What a command's `--json` prints."""
 
 _WIDTH = 100
 _NUMBER = re.compile(r"[-+−±<>]?[\d.,]+( ?(%|°|mm|px|±.*|\(.*))?|–|∞")

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from simgen.frame import Frame, Video
-from simgen.geometry import transform
+from simgen.geometry import Window, transform
 from simgen.storage import write_atomically
 
 MAX_ROWS = 8
@@ -30,8 +30,6 @@ _OVERSAMPLING = 3  # the overlay is drawn large and shrunk, for smooth lines
 _DEPTH_COLOURS = cv2.applyColorMap(
     np.linspace(232, 22, 256).astype(np.uint8)[None], cv2.COLORMAP_TURBO
 )[0, :, ::-1]
-
-_Window = tuple[slice, slice]
 
 
 def preview_row(video: Video, frame: Frame) -> np.ndarray:
@@ -74,7 +72,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)  # Pillow's own, so the same on every machine
 
 
-def _window(frame: Frame) -> _Window:
+def _window(frame: Frame) -> Window:
     """The rows and columns to show: all visible parts, in a panel's shape if the image allows."""
     size = np.array(frame.depth.shape[::-1])
     boxes = np.array([label.visible_box for label in frame.labels.objects if label.visible_box])
@@ -91,7 +89,7 @@ def _window(frame: Frame) -> _Window:
     return slice(y, y + extent[1]), slice(x, x + extent[0])
 
 
-def _depth_range_mm(frame: Frame, window: _Window) -> tuple[int, int]:
+def _depth_range_mm(frame: Frame, window: Window) -> tuple[int, int]:
     """Spans the parts and what lies just round them, so that their shapes get most colours."""
     depth_mm = frame.labels.depth[window] * 1000
     on_parts = (frame.labels.instances[window] > 0).astype(np.uint8)
@@ -110,7 +108,7 @@ def _coloured_depth(depth: np.ndarray, near_mm: int, far_mm: int) -> np.ndarray:
     return _DEPTH_COLOURS[np.rint(level * 255).astype(np.uint8)] * (depth > 0)[..., None]
 
 
-def _labelled(video: Video, frame: Frame, window: _Window) -> np.ndarray:
+def _labelled(video: Video, frame: Frame, window: Window) -> np.ndarray:
     """The dimmed image with each part tinted and outlined, and its model axes on top."""
     grey = cv2.cvtColor(frame.colour[window], cv2.COLOR_RGB2GRAY)
     zoom = _OVERSAMPLING * min(_PANEL_WIDTH / grey.shape[1], _PANEL_HEIGHT / grey.shape[0])

@@ -13,9 +13,7 @@ from simgen.evaluate.scores import Scores
 from simgen.evaluate.summaries import RECALLS
 from simgen.evaluate.truth import DETECTION, PROTOCOLS
 from simgen.formats.files import write_text
-from simgen.report.document import Block, Report, Section, Table, cell_text
-
-Figures = Mapping[str, Any]
+from simgen.report.document import Block, Figures, Report, Section, Table, cell_text
 
 _HEADINGS = {
     "targets": "Targets",

@@ -18,6 +18,7 @@ from simgen.errors import SimgenError, unknown_name
 from simgen.geometry import rigid
 from simgen.sensors.depth_sensor import MIN_SIZE_PX, DepthSensor, UsableIntrinsics
 from simgen.sensors.stereo_settings import Stereo
+from simgen.setting_types import Share
 from simgen.settings_file import Section, read_settings, validate
 from simgen.storage import CAMERA_PROFILES, expand_home
 
@@ -33,7 +34,6 @@ TECHNOLOGIES = ("passive_stereo", *_SENSORS)
 _COLOUR_KEYS = {"intrinsics", "imager", "exposure", "colour"}
 
 CameraName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Response = Annotated[float, Field(gt=0, le=1)]
 
 

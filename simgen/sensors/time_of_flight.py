@@ -13,6 +13,7 @@ from simgen.render.source import ActiveImage, ActiveView, Responses, Source
 from simgen.sensors.depth_sensor import DepthSensor, Measurement
 from simgen.sensors.infrared import MonoImager
 from simgen.sensors.time_of_flight_modulation import ContinuousWave, Modulation, Pulsed
+from simgen.setting_types import Share
 from simgen.settings_file import Section
 
 MAX_RANGE = 30.0
@@ -33,7 +34,6 @@ def _ascending(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, fl
 
 Curve = Annotated[tuple[tuple[NonNegativeFloat, PositiveFloat], ...], AfterValidator(_ascending)]
 """Points joined by straight lines, and level beyond the first and last."""
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Emitter(Section):

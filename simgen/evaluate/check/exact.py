@@ -9,13 +9,13 @@ from simgen.evaluate.check.findings import Kind
 from simgen.evaluate.check.seen import (
     Patch,
     Seen,
-    Window,
     called,
     check_counts,
     check_rotations,
     nearest,
 )
 from simgen.formats.readers.stored import StoredObject
+from simgen.geometry import Window
 from simgen.render.model_depth import model_depth_crop
 
 # A ray that grazes an edge may fall either way in float32, whose error is a tenth of this.

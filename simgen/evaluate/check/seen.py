@@ -21,9 +21,7 @@ from simgen.formats.readers.files import (
     reading,
 )
 from simgen.formats.readers.stored import Box, StoredFrame, StoredObject
-
-Window = tuple[slice, slice]
-_NOWHERE = (slice(0, 0), slice(0, 0))
+from simgen.geometry import NOWHERE, Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +60,7 @@ class Patch:
         return self.count == other.count and np.array_equal(self.pixels, other.on(self.window))
 
 
-EMPTY = Patch(np.zeros((0, 0), bool), _NOWHERE)
+EMPTY = Patch(np.zeros((0, 0), bool), NOWHERE)
 
 
 class Decoded:
