@@ -80,6 +80,11 @@ class Intrinsics:
         normalised = points_camera[..., :2] / points_camera[..., 2:]
         return normalised * (self.fx, self.fy) + (self.cx, self.cy)
 
+    def rays(self) -> np.ndarray:
+        """(H, W, 3) through each pixel, with z = 1."""
+        y, x = np.indices((self.height, self.width))
+        return np.dstack([(x - self.cx) / self.fx, (y - self.cy) / self.fy, np.ones(x.shape)])
+
     def zoomed(self, scale: float, width: int, height: int) -> "Intrinsics":
         """The middle width × height pixels of this view, once it is enlarged by `scale`."""
         cx = (self.cx - (self.width - 1) / 2) * scale + (width - 1) / 2

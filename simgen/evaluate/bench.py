@@ -112,7 +112,7 @@ class Bench:
         """How much too near, along its ray, a wall at this distance reads."""
         exact = _exact_depth(self._k, _facing(distance))
         frames = self._sense(self._scene, _facing(distance), FRAMES)
-        stretch = np.linalg.norm(_rays(self._k), axis=2)
+        stretch = np.linalg.norm(self._k.rays(), axis=2)
         wrong = noise.errors(frames * stretch, _window(self._k, exact, distance), exact * stretch)
         return -float(np.median(wrong)) if wrong.size else math.nan
 
@@ -120,7 +120,7 @@ class Bench:
         """The scatter, in metres, of the left edge of a painted plate in front of the wall."""
         T_world_sensor = rigid(_DOWN, (-_PLATE_SIZE[0] / 2, 0, _PLATE_HEIGHT + distance))
         frames = self._sense(_plate_scene(), T_world_sensor, FRAMES)
-        rows = abs(_rays(self._k)[:, 0, 1]) * distance < 0.4 * _PLATE_SIZE[1]
+        rows = abs(self._k.rays()[:, 0, 1]) * distance < 0.4 * _PLATE_SIZE[1]
         on_plate = (frames > 0) & (frames < distance + _PLATE_HEIGHT / 2)
         return noise.edge_scatter_px(on_plate[:, rows]) * distance / self._k.fx
 
@@ -192,19 +192,13 @@ def _facing(distance: float, yaw_deg: float = 0, pitch_deg: float = 0) -> np.nda
     return rigid(rotation, -distance * rotation[:, 2])
 
 
-def _rays(k: Intrinsics) -> np.ndarray:
-    """(H, W, 3) through each pixel, with z = 1."""
-    y, x = np.mgrid[: k.height, : k.width]
-    return np.dstack([(x - k.cx) / k.fx, (y - k.cy) / k.fy, np.ones(x.shape)])
-
-
 def _exact_depth(k: Intrinsics, T_world_sensor: np.ndarray) -> np.ndarray:
     """(H, W) z of the plane of the wall, and very far above its horizon."""
-    return T_world_sensor[2, 3] / np.maximum(-_rays(k) @ T_world_sensor[2, :3], 1e-9)
+    return T_world_sensor[2, 3] / np.maximum(-k.rays() @ T_world_sensor[2, :3], 1e-9)
 
 
 def _window(k: Intrinsics, exact: np.ndarray, distance: float) -> np.ndarray:
-    central = (abs(_rays(k)[..., :2]) < _WINDOW).all(axis=2)
+    central = (abs(k.rays()[..., :2]) < _WINDOW).all(axis=2)
     return central & (abs(exact / distance - 1) < _DEPTH_BAND)
 
 
