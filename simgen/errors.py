@@ -1,7 +1,7 @@
 """The one error type that users see without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _MOST_LISTED = 80
 
@@ -15,10 +15,15 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     nearest = difflib.get_close_matches(name, choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    more = f" and {len(choices) - _MOST_LISTED} more" if len(choices) > _MOST_LISTED else ""
-    return f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices[:_MOST_LISTED])}{more}"
+    return f"unknown {kind} {name!r}.{hint} Choose from: {some(choices, most=_MOST_LISTED)}"
 
 
 def later_version(path: object, version: int, known: int) -> str:
     """A message for a file that a later release wrote."""
     return f"{path} is at format version {version}; this release reads up to {known}. Update simgen"
+
+
+def some(names: Sequence[object], count: int | None = None, most: int = 3) -> str:
+    """The first few of `count` names, for a message."""
+    more = (len(names) if count is None else count) - most
+    return ", ".join(map(str, names[:most])) + (f" and {more:,} more" if more > 0 else "")

@@ -11,7 +11,7 @@ from pathlib import Path
 from simgen.assets import bop_models, ycb
 from simgen.assets.load import FORMATS, READERS, check_file_type
 from simgen.assets.source import ObjectSource
-from simgen.errors import SimgenError
+from simgen.errors import SimgenError, some
 from simgen.storage import JOURNAL
 
 MOST_FILES = 10_000
@@ -90,14 +90,14 @@ def _one_format_each(files: list[Path]) -> list[Path]:
     for file in sorted(meshes, key=lambda file: list(READERS).index(file.suffix.lower())):
         best.setdefault(file.stem, file)
     if twins := [file.name for file in meshes if best[file.stem] != file]:
-        _log.warning(f"Using one format of each part in {files[0].parent}, so not {_few(twins)}")
+        _log.warning(
+            f"Using one format of each part in {files[0].parent}, so not {some(twins, most=4)}"
+        )
     if lost := [f.name for f in files if f.suffix.lower() in _UNREAD and f.stem not in best]:
-        _log.warning(f"Warning: only {FORMATS} is read, so {files[0].parent} loses {_few(lost)}")
+        _log.warning(
+            f"Warning: only {FORMATS} is read, so {files[0].parent} loses {some(lost, most=4)}"
+        )
     return sorted(best.values())
-
-
-def _few(names: list[str]) -> str:
-    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if names[4:] else "")
 
 
 def _named(files: list[Path], top: Path) -> list[ObjectSource]:

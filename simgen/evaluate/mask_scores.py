@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen.errors import SimgenError
+from simgen.errors import SimgenError, some
 from simgen.evaluate.metrics import iou
 from simgen.evaluate.pose_checks import Remarks
-from simgen.evaluate.predictions import Mask, Masks, PaletteMask, some
+from simgen.evaluate.predictions import Mask, Masks, PaletteMask
 from simgen.evaluate.truth import Truth
 from simgen.formats.readers.files import LabelFile, LabelMask, read_pixels
 from simgen.formats.readers.stored import StoredFrame, StoredObject

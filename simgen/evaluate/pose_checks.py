@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from simgen.errors import SimgenError
+from simgen.errors import SimgenError, some
 from simgen.evaluate.metrics import rotation_error, translation_error
-from simgen.evaluate.predictions import Poses, some
+from simgen.evaluate.predictions import Poses
 from simgen.evaluate.truth import Truth, joined
 from simgen.geometry import invert
 

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from simgen.errors import SimgenError
+from simgen.errors import SimgenError, some
 from simgen.evaluate import metrics
 from simgen.evaluate.bop_recall import bop_recalls
 from simgen.evaluate.matching import Pairs, pairs_within
 from simgen.evaluate.pose_checks import Estimates, Remarks
-from simgen.evaluate.predictions import some
 from simgen.evaluate.shapes import Shape, by_model
 from simgen.evaluate.truth import DETECTION, Truth, joined, rank_in_group
 

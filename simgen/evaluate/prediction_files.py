@@ -11,8 +11,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from simgen.assets import ycb
-from simgen.errors import SimgenError
-from simgen.evaluate.predictions import Key, Mask, Masks, PaletteMask, Poses, some
+from simgen.errors import SimgenError, some
+from simgen.evaluate.predictions import Key, Mask, Masks, PaletteMask, Poses
 from simgen.evaluate.truth import Truth
 from simgen.formats.files import folder_name
 from simgen.formats.readers.files import MaskFile, read_json, reading

@@ -66,9 +66,3 @@ class Masks:
     method: str = "predictions"
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
-
-
-def some(names: Sequence[object], count: int | None = None) -> str:
-    """The first three of `count` names, for a message."""
-    more = (len(names) if count is None else count) - 3
-    return ", ".join(map(str, names[:3])) + (f" and {more:,} more" if more > 0 else "")

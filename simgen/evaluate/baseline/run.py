@@ -11,10 +11,10 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from simgen.errors import SimgenError, unknown_name
+from simgen.errors import SimgenError, some, unknown_name
 from simgen.evaluate.baseline.output import new_predictions
 from simgen.evaluate.baseline.tracker import PROTOCOLS, Start, track_lazily
-from simgen.evaluate.predictions import Key, Mask, Masks, Poses, some
+from simgen.evaluate.predictions import Key, Mask, Masks, Poses
 from simgen.evaluate.truth import is_seen, sequence_name
 from simgen.formats import png
 from simgen.formats.files import write_matrix
