@@ -1,7 +1,6 @@
 """Pages that are one file each and work offline, from one set of templates."""
 
 import base64
-import io
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +12,7 @@ from PIL import Image
 
 from simgen.formats import files
 from simgen.report.document import Report, cell_text
+from simgen.report.pictures import encoded
 from simgen.report.plots import to_svg
 from simgen.storage import write_atomically
 
@@ -23,9 +23,7 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 def image_uri(image: np.ndarray) -> str:
     """A uint8 image, (H, W) or (H, W, 3), as a PNG inside an address."""
-    buffer = io.BytesIO()
-    Image.fromarray(image).save(buffer, "PNG")
-    return data_uri(buffer.getvalue(), "image/png")
+    return data_uri(encoded(Image.fromarray(image), "PNG"), "image/png")
 
 
 @cache

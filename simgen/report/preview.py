@@ -1,7 +1,6 @@
 """`preview.jpg`: a row for each of a few videos, with colour, labels and both depths."""
 
 import colorsys
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from simgen.frame import Frame, Video
 from simgen.geometry import Window, transform
+from simgen.report.pictures import encoded
 from simgen.storage import write_atomically
 
 MAX_ROWS = 8
@@ -63,9 +63,7 @@ def write_preview(path: Path, rows: Sequence[np.ndarray]) -> None:
         draw.text((left + _PANEL_WIDTH / 2, _HEADER_HEIGHT - 4), heading, _INK, _font(18), "ms")
     footer = np.full((_MARGIN, _WIDTH, 3), _PAPER, np.uint8)
     sheet = np.vstack([np.asarray(header), *(rows[index] for index in shown), footer])
-    content = io.BytesIO()
-    Image.fromarray(sheet).save(content, "JPEG", quality=92, subsampling="4:4:4")
-    write_atomically(path, content.getvalue())
+    write_atomically(path, encoded(Image.fromarray(sheet), "JPEG", quality=92, subsampling="4:4:4"))
 
 
 def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:

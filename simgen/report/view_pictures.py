@@ -1,7 +1,6 @@
 """The viewer's pictures of one frame, and the outlines that it draws over them."""
 
 import colorsys
-import io
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ from PIL import Image
 from simgen.evaluate.check.seen import Patch, Seen, nearest
 from simgen.formats.readers.stored import StoredObject
 from simgen.geometry import Intrinsics, transform
+from simgen.report.pictures import encoded
 
 _LONGEST_SIDE = 960
 _QUALITY = 80
@@ -53,7 +53,7 @@ def draw(seen: Seen) -> Drawn | None:
     labels, files = _labels(seen, (height, width)), {}
     if seen.colour is not None:
         colour = Image.fromarray(seen.colour).resize(size, Image.Resampling.LANCZOS)
-        files["colour.jpg"] = _encoded(colour, "JPEG", quality=_QUALITY)
+        files["colour.jpg"] = encoded(colour, "JPEG", quality=_QUALITY)
     if labels.any():
         files["masks.png"] = _masks(_shrunk(labels, size), seen)
     on_objects = labels > 0
@@ -139,7 +139,7 @@ def _shaded(levels: np.ndarray, valid: np.ndarray, colours: np.ndarray) -> bytes
     steps = np.clip(levels * len(colours), 0, len(colours) - 1).astype(np.uint8) + 1
     image = Image.fromarray(steps * valid)
     image.putpalette(bytes(3) + colours.tobytes())
-    return _encoded(image, "PNG", compress_level=3)
+    return encoded(image, "PNG", compress_level=3)
 
 
 def _masks(labels: np.ndarray, seen: Seen) -> bytes:
@@ -148,13 +148,7 @@ def _masks(labels: np.ndarray, seen: Seen) -> bytes:
     image = np.array([(0, 0, 0, 0), *tints], np.uint8)[labels]
     edges = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     image[edges & (labels > 0), 3] = 255
-    return _encoded(Image.fromarray(image), "PNG", compress_level=3)
-
-
-def _encoded(image: Image.Image, kind: str, **options: int) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, kind, **options)
-    return buffer.getvalue()
+    return encoded(Image.fromarray(image), "PNG", compress_level=3)
 
 
 def _outline(seen: Seen, each: StoredObject) -> dict[str, Any]:
