@@ -76,13 +76,8 @@ class ActiveStereo(DepthSensor):
         return self.stereo.nearest(self.intrinsics), self.stereo.farthest(self.intrinsics)
 
     def at_resolution(self, width: int, height: int) -> Self:
-        k = self.intrinsics
-        changes = {
-            "intrinsics": k.resized(width, height),
-            "imager": self.imager.binned(k.width * k.height / (width * height)),
-            "stereo": self.stereo.scaled(width / k.width),
-        }
-        return self.model_copy(update=changes)
+        stereo = self.stereo.scaled(width / self.intrinsics.width)
+        return self._resized(width, height, self.imager, stereo=stereo)
 
     def views(self, unit_seed: int) -> tuple[ActiveView, ...]:
         return _views(self, unit_seed)

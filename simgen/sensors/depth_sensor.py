@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import AfterValidator
 
 from simgen.geometry import Intrinsics
 from simgen.render.source import ActiveImage, ActiveView
+from simgen.sensors.binning import Binnable
 from simgen.settings_file import Section
 
 MIN_SIZE_PX = 16
@@ -65,6 +66,13 @@ class DepthSensor(Section):
     @abstractmethod
     def at_resolution(self, width: int, height: int) -> "DepthSensor":
         """The same sensor with a smaller depth image."""
+
+    def _resized(self, width: int, height: int, imager: Binnable, **changes: object) -> Self:
+        """With the intrinsics and the `imager` for that size, and a technology's own `changes`."""
+        k = self.intrinsics
+        binned = imager.binned(k.width * k.height / (width * height))
+        shared = {"intrinsics": k.resized(width, height), "imager": binned}
+        return self.model_copy(update=shared | changes)
 
     @abstractmethod
     def views(self, unit_seed: int) -> tuple[ActiveView, ...]:

@@ -10,12 +10,12 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from simgen.geometry import Intrinsics
 from simgen.render.source import ActiveImage
 from simgen.seeds import stream
-from simgen.settings_file import Section
+from simgen.sensors.binning import Binnable
 
 f32 = np.float32
 
 
-class MonoImager(Section):
+class MonoImager(Binnable):
     """A lens and a sensor, with the noise of EMVA 1288. Charges are in electrons."""
 
     sensitivity: PositiveFloat
@@ -38,13 +38,6 @@ class MonoImager(Section):
     def white(self) -> int:
         """The count of a saturated pixel."""
         return 2**self.bits - 1
-
-    def binned(self, pixels: float) -> "MonoImager":
-        """The imager whose every pixel is the sum of this many of ours."""
-        sums = {k: getattr(self, k) * pixels for k in ("sensitivity", "ambient_sensitivity")}
-        means = {k: getattr(self, k) / pixels**0.5 for k in ("speckle", "gain_pattern")}
-        wells = {"full_well": self.full_well * pixels, "read_noise": self.read_noise * pixels**0.5}
-        return self.model_copy(update=sums | means | wells)
 
     def expose(
         self,

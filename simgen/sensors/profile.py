@@ -16,6 +16,7 @@ from pydantic import (
 
 from simgen.errors import SimgenError, unknown_name
 from simgen.geometry import rigid
+from simgen.sensors.binning import Binnable
 from simgen.sensors.depth_sensor import MIN_SIZE_PX, DepthSensor, UsableIntrinsics
 from simgen.sensors.stereo_settings import Stereo
 from simgen.setting_types import Share
@@ -37,7 +38,7 @@ CameraName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_le
 Response = Annotated[float, Field(gt=0, le=1)]
 
 
-class Imager(Section):
+class Imager(Binnable):
     """A lens and a Bayer sensor. Charges are in electrons."""
 
     blur_px: Annotated[float, Field(ge=0, le=0.8)]
@@ -49,18 +50,6 @@ class Imager(Section):
     gain_pattern: Share
     dark_pattern: NonNegativeFloat
     bits: Annotated[int, Field(ge=8, le=12)]
-
-    def binned(self, pixels: float) -> "Imager":
-        """The imager whose every pixel is the sum of this many of ours."""
-        return self.model_copy(
-            update={
-                "sensitivity": self.sensitivity * pixels,
-                "full_well": self.full_well * pixels,
-                "read_noise": self.read_noise * pixels**0.5,
-                "dark_pattern": self.dark_pattern * pixels**0.5,
-                "gain_pattern": self.gain_pattern / pixels**0.5,
-            }
-        )
 
 
 class AutoExposure(Section):

@@ -78,15 +78,9 @@ class StructuredLight(DepthSensor):
 
     def at_resolution(self, width: int, height: int) -> "StructuredLight":
         """The dots and the steps grow with the pixels; the limits stay."""
-        k, search = self.intrinsics, self.correlator
-        margin = round(search.reference_margin_px * width / k.width)
-        return self.model_copy(
-            update={
-                "intrinsics": k.resized(width, height),
-                "imager": self.imager.binned(k.width * k.height / (width * height)),
-                "correlator": search.model_copy(update={"reference_margin_px": margin}),
-            }
-        )
+        margin = round(self.correlator.reference_margin_px * width / self.intrinsics.width)
+        correlator = self.correlator.model_copy(update={"reference_margin_px": margin})
+        return self._resized(width, height, self.imager, correlator=correlator)
 
     def views(self, unit_seed: int) -> tuple[ActiveView, ...]:
         return (_view(self, unit_seed),)

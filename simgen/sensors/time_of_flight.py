@@ -141,11 +141,8 @@ class TimeOfFlight(DepthSensor):
         return self.cut_off[0], min(self.cut_off[1], self.modulation.span, MAX_RANGE)
 
     def at_resolution(self, width: int, height: int) -> "TimeOfFlight":
-        k = self.intrinsics
-        imager = self.imager.binned(k.width * k.height / (width * height))
-        lateral = self.lateral_noise_px * width / k.width
-        changes = {"intrinsics": k.resized(width, height), "lateral_noise_px": lateral}
-        return self.model_copy(update=changes | {"imager": imager})
+        lateral = self.lateral_noise_px * width / self.intrinsics.width
+        return self._resized(width, height, self.imager, lateral_noise_px=lateral)
 
     def views(self, unit_seed: int) -> tuple[ActiveView, ...]:
         return (_view(self),)
