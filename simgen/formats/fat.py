@@ -11,10 +11,10 @@ from simgen.assets import ycb
 from simgen.errors import SimgenError
 from simgen.formats import fat_objects, models, png
 from simgen.formats.files import describe_video, folder_name, to_json, write_json, write_text
-from simgen.formats.images import FINE_DEPTH_STEP_MM, Crop, FrameImages, depth_steps
+from simgen.formats.images import FINE_DEPTH_STEP_MM, FrameImages, depth_steps
 from simgen.formats.writer import Labelling, Note
 from simgen.frame import Video
-from simgen.geometry import Intrinsics, invert
+from simgen.geometry import Crop, Intrinsics, invert
 from simgen.storage import write_atomically
 
 DEPTH_GATE = 0.04
