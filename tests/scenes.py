@@ -5,6 +5,7 @@ import trimesh
 
 from simgen.assets.load import model_from_mesh
 from simgen.geometry import rigid
+from simgen.motion import gofa
 from simgen.scene.placed import PlacedPart
 from simgen.scene.room import make_room
 from simgen.scene.scene import Scene
@@ -34,3 +35,8 @@ def scene_of(*parts, table=TABLE, room=ROOM):
 def from_above(height, x=0.0, y=0.0):
     """A camera that looks straight down, with world x to the right and world y up."""
     return rigid(np.diag([1.0, -1, -1]), (x, y, height))
+
+
+def gofa_flange_poses(joints):
+    """`T_base_flange` (F, 4, 4) for joint angles (F, 6). The flange's z is the last link's x."""
+    return gofa.ARM.link_poses(joints)[:, 5] @ rigid([[0, 0, 1], [0, 1, 0], [-1, 0, 0]])

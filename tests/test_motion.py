@@ -5,6 +5,7 @@ from pybullet_utils.bullet_client import BulletClient
 from scipy.optimize import linprog
 from scipy.spatial.transform import Rotation
 
+from scenes import gofa_flange_poses
 from simgen.errors import SimgenError
 from simgen.geometry import Intrinsics, rigid
 from simgen.motion import gofa
@@ -102,7 +103,7 @@ def border_gap_px(T_world_camera, points):
 def test_forward_kinematics_agree_with_pybullet(arm):
     joints = np.random.default_rng(0).uniform(LOWER, UPPER, (50, 6))
     expected = [arm.flange(angles) for angles in joints]
-    np.testing.assert_allclose(gofa.ARM.flange_poses(joints), expected, rtol=0, atol=1e-9)
+    np.testing.assert_allclose(gofa_flange_poses(joints), expected, rtol=0, atol=1e-9)
 
 
 @every_path

@@ -8,7 +8,7 @@ import pytest
 from test_render_command import command, contents, image, render
 
 import simgen
-from simgen.motion import gofa
+from scenes import gofa_flange_poses
 from simgen.sensors.profile import bundled_profiles, load_profile
 
 SCENE = {
@@ -72,7 +72,7 @@ def test_stored_poses_follow_the_mounts_and_the_arm(three):
             T_world_camera, expected = np.array(frame["T_world_camera"]), np.eye(4)
             expected[:3, 3] = entry.get("mount", 0)
             np.testing.assert_allclose(np.linalg.inv(origin) @ T_world_camera, expected, atol=1e-9)
-            flange = fixed["T_world_base"] @ gofa.ARM.flange_poses(np.array([frame["joints"]]))[0]
+            flange = fixed["T_world_base"] @ gofa_flange_poses(np.array([frame["joints"]]))[0]
             np.testing.assert_allclose(flange @ fixed["T_flange_camera"], T_world_camera, atol=1e-9)
             for part, label in zip(fixed["parts"], frame["parts"], strict=True):
                 T_world_object = T_world_camera @ label["T_camera_object"]

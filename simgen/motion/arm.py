@@ -20,8 +20,6 @@ class Arm:
     """(6, 4, 4) `T_parent_link` with the joint at zero, as in a URDF."""
     axes: np.ndarray
     """(6, 3), each in its own link's frame."""
-    T_link6_flange: np.ndarray
-    """The flange's z points out of it."""
     limits: np.ndarray
     """(2, 6) lower and upper, in radians."""
     top_speeds: np.ndarray
@@ -45,10 +43,6 @@ class Arm:
         for joint in range(1, 6):
             poses.append(poses[-1] @ self.step(joint, joints[:, joint]))
         return np.stack(poses, axis=1)
-
-    def flange_poses(self, joints: np.ndarray) -> np.ndarray:
-        """`T_base_flange` (F, 4, 4) for joint angles (F, 6)."""
-        return self.link_poses(joints)[:, 5] @ self.T_link6_flange
 
     def within_limits(self, joints: np.ndarray) -> np.ndarray:
         """The same angles (F, 6), less the rounding error that carries a full turn past a limit."""

@@ -15,7 +15,6 @@ ARM = Arm(
     name="abb_gofa_crb15000_5_95",
     origins=np.array([rigid(None, origin) for origin in _ORIGINS]),
     axes=np.eye(3)[[2, 1, 1, 0, 1, 0]],
-    T_link6_flange=rigid([[0, 0, 1], [0, 1, 0], [-1, 0, 0]]),
     limits=np.radians([[-180, -180, -225, -180, -180, -180], [180, 180, 85, 180, 180, 180]]),
     top_speeds=np.radians([125, 125, 140, 200, 200, 200]),
     spine=tuple(

@@ -29,7 +29,6 @@ ARM = Arm(
         [rigid(Rotation.from_euler("xyz", rpy, True).as_matrix(), xyz) for xyz, rpy in _JOINTS]
     ),
     axes=np.eye(3)[[2] * 6],
-    T_link6_flange=rigid(),
     limits=np.array([-_TRAVEL, _TRAVEL]),
     top_speeds=np.full(6, np.pi),
     spine=(  # the upper arm runs 136 mm to the side of the base's axis, and the forearm 16 mm
