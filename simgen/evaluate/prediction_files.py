@@ -8,15 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from simgen.assets import ycb
 from simgen.errors import SimgenError, some
+from simgen.evaluate import dope
 from simgen.evaluate.predictions import Key, Mask, Masks, PaletteMask, Poses
 from simgen.evaluate.truth import Truth
-from simgen.formats.files import folder_name
 from simgen.formats.readers.files import MaskFile, read_json, reading
-from simgen.geometry import invert
 
 DESCRIPTION = "predictions.json"
 _POSE_FOLDERS = ("ob_in_cam", "poses")
@@ -226,19 +223,19 @@ def _read_dope(root: Path, folders: Folders, names: _Names) -> Poses:
             continue
         _claim(taken, video, folder)
         for frame, path in files.items():
-            for name, values in _dope_objects(path):
+            for name, values in dope.read_objects(path):
                 places.append((len(taken) - 1, frame))
                 classes.append(name)
                 numbers.append(values)
                 paths.append(path)
     warnings = names.warnings(root, bool(taken), videos[0])
-    ids = {name: find_class(name, truth.names) for name in dict.fromkeys(classes)}
+    ids = {name: dope.find_class(name, truth.names) for name in dict.fromkeys(classes)}
     if strange := [name for name, obj_id in ids.items() if obj_id is None]:
         warnings.append(f"These classes match none of the dataset's, or several: {some(strange)}.")
     obj_id = np.array([-1 if ids[name] is None else ids[name] for name in classes], int)
-    poses = _dope_poses(np.array(numbers).reshape(-1, 7))
+    poses = dope.to_poses(np.array(numbers).reshape(-1, 7))
     for known in set(obj_id.tolist()) - {-1}:
-        poses[obj_id == known] @= _T_aligned_model(truth, known)
+        poses[obj_id == known] @= dope.T_aligned_model(truth, known)
     video_index, frames = np.array(places, int).reshape(-1, 2).T
     return Poses(
         list(taken),
@@ -251,51 +248,3 @@ def _read_dope(root: Path, folders: Folders, names: _Names) -> Poses:
         notes=["Read as DOPE's output: centimetres, and YCB objects in FAT's aligned frame."],
         warnings=warnings,
     )
-
-
-def _dope_objects(path: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """Each class, with its location and quaternion. DOPE writes null where it found no pose."""
-    with reading(path):
-        for each in read_json(path)["objects"]:
-            values = np.full(7, np.nan)
-            if each["location"] is not None and each["quaternion_xyzw"] is not None:
-                values[:3] = np.reshape(each["location"], 3)
-                values[3:] = np.reshape(each["quaternion_xyzw"], 4)
-            yield str(each["class"]), values
-
-
-def _dope_poses(numbers: np.ndarray) -> np.ndarray:
-    poses = np.tile(np.eye(4), (len(numbers), 1, 1))
-    poses[:, :3, 3] = numbers[:, :3] / 100
-    lengths = np.linalg.norm(numbers[:, 3:], axis=1)
-    usable = np.isfinite(lengths) & (lengths > 0)
-    poses[usable, :3, :3] = Rotation.from_quat(numbers[usable, 3:]).as_matrix()
-    poses[:, :3, :3] *= lengths[:, None, None]  # so that one that is not a unit shows as not rigid
-    return poses
-
-
-def _T_aligned_model(truth: Truth, obj_id: int) -> np.ndarray:
-    if truth.dataset.layout == "fat" and obj_id in truth.T_object_stored:
-        return invert(truth.T_object_stored[obj_id])
-    models, known = truth.dataset.models, ycb.by_name(truth.names[obj_id])
-    if not known and obj_id in models and (ycb_id := models[obj_id].ycb_id):
-        known = ycb.by_id(ycb_id)
-    return known.T_aligned_model if known else np.eye(4)
-
-
-def find_class(name: str, names: dict[int, str]) -> int | None:
-    """The `obj_id` with this name, or the only one with this word in its name, like `soup`."""
-    wanted = name.lower().removesuffix("_16k")
-    whole = [i for i, known in names.items() if known.lower() == name.lower()]
-    whole = whole or [
-        i for i, known in names.items() if known.lower().removesuffix("_16k") == wanted
-    ]
-    whole = whole or [i for i, known in names.items() if folder_name(known).lower() == wanted]
-    # FAT's class for a name that clashes with another, or has no Latin letters.
-    whole = whole or [
-        i
-        for i, known in names.items()
-        if re.fullmatch(f"{re.escape(folder_name(known).lower())}(_{i})+", wanted)
-    ]
-    found = whole or [i for i, known in names.items() if f"_{wanted}_" in f"_{known.lower()}_"]
-    return found[0] if len(found) == 1 else None

@@ -10,10 +10,11 @@ import numpy as np
 from simgen.errors import SimgenError, some, unknown_name
 from simgen.evaluate import pose_checks
 from simgen.evaluate.bop_results import read_bop_results
+from simgen.evaluate.dope import find_class
 from simgen.evaluate.mask_scores import score_masks
 from simgen.evaluate.pose_checks import Remarks
 from simgen.evaluate.pose_scores import score_poses
-from simgen.evaluate.prediction_files import find_class, find_results_file, read_folder
+from simgen.evaluate.prediction_files import find_results_file, read_folder
 from simgen.evaluate.predictions import Masks, Poses
 from simgen.evaluate.summaries import overall, summarise
 from simgen.evaluate.truth import DETECTION, PROTOCOLS, Truth, read_truth, scored_by_bop, targets
