@@ -14,8 +14,12 @@ from simgen.assets.model import Model, Symmetries
 from simgen.errors import SimgenError
 from simgen.geometry import invert, rigid, transform
 
-INFO = "models_info.json"
+MODELS_INFO = "models_info.json"
 _ROUNDING = 0.05  # of a rotation that was typed by hand
+
+
+def model_stem(obj_id: int) -> str:
+    return f"obj_{obj_id:06d}"
 
 
 def ycb_ids(folder: Path) -> dict[int, int | None]:
@@ -70,12 +74,15 @@ def ycb_id(obj_id: int, entry: Mapping[str, Any]) -> int | None:
 def _entries(folder: Path) -> Iterator[dict[int, dict[str, Any]]]:
     """The entries by obj_id. A fault in them, when read or used, is reported as the file's."""
     try:
-        entries = {int(key): dict(e) for key, e in json.loads((folder / INFO).read_bytes()).items()}
+        entries = {
+            int(key): dict(e) for key, e in json.loads((folder / MODELS_INFO).read_bytes()).items()
+        }
         if min(entries) < 1:
             raise ValueError("ids start at 1")
         yield entries
     except (OSError, ValueError, TypeError, AttributeError, KeyError) as error:
         raise SimgenError(
-            f"{folder / INFO} is not BOP's table of models ({type(error).__name__}: {error}). "
+            f"{folder / MODELS_INFO} is not BOP's table of models "
+            f"({type(error).__name__}: {error}). "
             "Mend it, or remove it and give --unit."
         ) from error

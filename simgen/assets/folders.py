@@ -51,7 +51,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         return
     # A BOP dataset holds its objects again as models_eval, and T-LESS as models_reconst.
     for models in (folder / "models", folder / "models_cad"):
-        if (models / bop_models.INFO).is_file():
+        if (models / bop_models.MODELS_INFO).is_file():
             yield from _walk(models, seen)
             return
     try:
@@ -103,7 +103,7 @@ def _one_format_each(files: list[Path]) -> list[Path]:
 def _named(files: list[Path], top: Path) -> list[ObjectSource]:
     sources = []
     for folder, group in groupby(files, key=lambda file: file.parent):
-        listed = bop_models.ycb_ids(folder) if (folder / bop_models.INFO).is_file() else {}
+        listed = bop_models.ycb_ids(folder) if (folder / bop_models.MODELS_INFO).is_file() else {}
         sources += [_source(file, top, listed) for file in group]
     return sources
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from simgen.assets.bop_models import MODELS_INFO, model_stem
 from simgen.assets.model import Model
 from simgen.formats import coco, models, png
 from simgen.formats.bop_eval_model import eval_ply
@@ -98,7 +99,7 @@ def _write_models(folders: Sequence[Path], used: Iterable[tuple[int, Model]]) ->
     """The same models for each camera."""
     files, described, info = SharedFiles(), [], {}
     for obj_id, model in used:
-        stem = models.model_stem(obj_id)
+        stem = model_stem(obj_id)
         encoders = {
             f"models/{stem}.ply": partial(models.ply_in_millimetres, model, f"{stem}.png"),
             f"models_eval/{stem}.ply": partial(eval_ply, model),
@@ -112,7 +113,7 @@ def _write_models(folders: Sequence[Path], used: Iterable[tuple[int, Model]]) ->
     for folder in folders:
         write_json(folder / "models" / "models.json", described)
         for kind in ("models", "models_eval"):
-            write_json(folder / kind / "models_info.json", info)
+            write_json(folder / kind / MODELS_INFO, info)
 
 
 def _write_targets(folder: Path, scenes: Sequence[tuple[int, list[list[int]]]]) -> None:

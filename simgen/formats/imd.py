@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from simgen.assets.bop_models import model_stem
 from simgen.formats import davis, models
 from simgen.formats.files import (
     describe_video,
@@ -145,7 +146,7 @@ def _share_texture(root: Path, videos: Sequence[dict[str, Any]], obj_id: int, na
 
 
 def _mesh_path(root: Path, obj_id: int) -> Path:
-    return root / "models" / f"{models.model_stem(obj_id)}.obj"
+    return root / "models" / f"{model_stem(obj_id)}.obj"
 
 
 def _describe_raw(image: RawImage) -> dict[str, Any]:

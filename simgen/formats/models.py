@@ -17,10 +17,6 @@ from simgen.storage import write_atomically
 _ROWS_AT_ONCE = 50_000
 
 
-def model_stem(obj_id: int) -> str:
-    return f"obj_{obj_id:06d}"
-
-
 def as_shown(
     videos: Iterable[dict[str, Any]], models: Mapping[int, Model]
 ) -> Iterator[tuple[int, Model]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simgen.assets.bop_models import MODELS_INFO
 from simgen.evaluate.check import training
 from simgen.evaluate.check.findings import Scope
 from simgen.evaluate.check.model_files import require
@@ -26,7 +27,7 @@ def check_dataset(dataset: StoredDataset, scope: Scope) -> None:
                 mesh()
     for root, videos in by_camera.items():
         for kind in ("models", "models_eval"):
-            for name in sorted({"models_info.json", *names_in(first / kind)}):
+            for name in sorted({MODELS_INFO, *names_in(first / kind)}):
                 with scope.guard():
                     _require_twin(root / kind / name, first / kind / name)
         with scope.guard():

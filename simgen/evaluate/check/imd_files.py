@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simgen.assets.bop_models import model_stem
 from simgen.evaluate.check.findings import Scope
 from simgen.evaluate.check.model_files import require
 from simgen.evaluate.check.seen import EMPTY, Seen, called
@@ -50,7 +51,7 @@ class VideoFiles:
             with scope.guard():
                 for name in ("rgb", "depth"):
                     require(sequence / name, video.folder / name)
-                require(sequence / "mesh.obj", root / f"models/obj_{part['obj_id']:06d}.obj")
+                require(sequence / "mesh.obj", root / f"models/{model_stem(part['obj_id'])}.obj")
                 if not np.allclose(_matrix(sequence / "cam_K.txt", 3).flat[[0, 2, 4, 5]], K):
                     scope.fault("file", f"{sequence / 'cam_K.txt'} differs from video.json.")
         for folder in self._davis:

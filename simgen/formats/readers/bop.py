@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from simgen.assets.bop_models import model_stem
 from simgen.errors import SimgenError
 from simgen.formats.readers.files import (
     IMAGE_SUFFIXES,
@@ -147,7 +148,7 @@ class _BopFrames(VideoFrames):
         info = None if entry.infos is None else entry.infos[place].tolist()
         return StoredObject(
             obj_id,
-            self._names.get(obj_id, f"obj_{obj_id:06d}"),
+            self._names.get(obj_id, model_stem(obj_id)),
             entry.instances[place],
             rigid(pose[:9].reshape(3, 3), pose[9:] / 1000),
             visibility=info[0] if info else None,

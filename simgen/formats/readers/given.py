@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from simgen.assets import ycb
+from simgen.assets.bop_models import MODELS_INFO
 from simgen.assets.model import Model
 from simgen.errors import SimgenError
 from simgen.formats.readers.meshes import (
@@ -77,7 +78,7 @@ def _given_loaders(classes: Sequence[ObjectClass], given: Given) -> Loaders:
         return {obj_id: _Ready(model) for obj_id, model in given.items()}
     folder = expand_home(str(given)).absolute()
     for place in (folder, folder / "models"):
-        if (place / "models_info.json").exists():
+        if (place / MODELS_INFO).exists():
             return bop_models(place)
         if numbered_meshes(place):
             return described_models(place) or bop_models(place)

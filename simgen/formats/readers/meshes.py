@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simgen.assets import ycb
-from simgen.assets.bop_models import read_symmetries, ycb_id
+from simgen.assets.bop_models import MODELS_INFO, model_stem, read_symmetries, ycb_id
 from simgen.assets.model import Model, Symmetries
 from simgen.formats.readers.files import finite, names_in, read_json, reading
 from simgen.geometry import rigid, transform
@@ -77,14 +77,14 @@ def numbered_meshes(folder: Path) -> dict[int, Path]:
 
 def bop_models(folder: Path) -> dict[int, MeshFile]:
     """The meshes of a BOP `models` folder, with the symmetries in its `models_info.json`."""
-    paths, listing = numbered_meshes(folder), folder / "models_info.json"
+    paths, listing = numbered_meshes(folder), folder / MODELS_INFO
     info = read_json(listing) if listing.exists() else {}
     described = described_models(folder) or described_models(folder.parent / "models")
     meshes = {}
     with reading(listing):
         entries = {int(obj_id): entry for obj_id, entry in info.items()}
         for obj_id in paths.keys() | entries.keys():
-            stem, entry = f"obj_{obj_id:06d}", entries.get(obj_id)
+            stem, entry = model_stem(obj_id), entries.get(obj_id)
             known = ycb.by_id(obj_id) if entry and ycb_id(obj_id, entry) else None
             named = described.get(obj_id) or known
             meshes[obj_id] = MeshFile(
@@ -103,7 +103,7 @@ def described_models(folder: Path) -> dict[int, MeshFile]:
     with reading(listing):
         return {
             entry["obj_id"]: described_mesh(
-                entry, folder / f"obj_{entry['obj_id']:06d}.obj", rigid()
+                entry, folder / f"{model_stem(entry['obj_id'])}.obj", rigid()
             )
             for entry in (read_json(listing) if listing.exists() else ())
         }

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from simgen.assets import ycb
+from simgen.assets.bop_models import model_stem
 from simgen.formats.readers.files import (
     DepthFile,
     LabelFile,
@@ -93,7 +94,7 @@ def read(folders: Sequence[Path], top: Path, given: Given) -> StoredDataset:
     elif given is None and classes.get(1, ObjectClass(1, "")).ycb_id:
         given = next((home for home in homes if (home / classes[1].name).is_dir()), None)
     paths = next(filter(None, map(numbered_meshes, homes)), {})
-    meshes = {n: MeshFile(path, meta.unit, f"obj_{n:06d}") for n, path in paths.items()}
+    meshes = {n: MeshFile(path, meta.unit, model_stem(n)) for n, path in paths.items()}
     if meshes.keys().isdisjoint(meta.obj_ids):
         meshes = _renumbered(meshes, meta, list(_boxes(first).values()), notes)
     for obj_id in {*meshes, *meta.obj_ids} - classes.keys():
@@ -137,7 +138,7 @@ def _classes(places: Sequence[Path], boxes: Mapping[str, np.ndarray]) -> dict[in
 
 
 def _plain_class(obj_id: int) -> ObjectClass:
-    return ObjectClass(obj_id, f"obj_{obj_id:06d}", T_stored_file=rigid())
+    return ObjectClass(obj_id, model_stem(obj_id), T_stored_file=rigid())
 
 
 def _renumbered(
