@@ -4,8 +4,7 @@ import importlib
 import os
 import sys
 import tempfile
-from types import SimpleNamespace
-from unittest import mock
+from types import ModuleType, SimpleNamespace
 
 import bpy
 
@@ -18,6 +17,18 @@ _UNUSED = (
 )
 
 
+class _Absent(ModuleType):
+    """Stands in for a module, and for whatever is imported from it. Calling it does nothing."""
+
+    def __getattr__(self, name: str) -> "_Absent":
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __call__(self, *arguments: object, **options: object) -> None:
+        pass
+
+
 class _Path(list):
     """BlenderProc's import takes site-packages off `sys.path`, expecting Blender's own."""
 
@@ -26,10 +37,11 @@ class _Path(list):
 
 
 # Its set-up would pip-install into a Blender folder; our own dependencies already cover that.
-sys.modules["blenderproc.python.utility.SetupUtility"] = mock.Mock()
-sys.modules.update(dict.fromkeys(_UNUSED, mock.MagicMock()))
-with mock.patch.object(sys, "path", _Path(sys.path)):
-    bproc = importlib.import_module("blenderproc")
+sys.modules["blenderproc.python.utility.SetupUtility"] = _Absent("SetupUtility")
+sys.modules.update({name: _Absent(name) for name in _UNUSED})
+_path, sys.path = sys.path, _Path(sys.path)
+bproc = importlib.import_module("blenderproc")
+sys.path = _path
 for _name in _UNUSED:
     del sys.modules[_name]
 
@@ -42,6 +54,7 @@ _initializer = importlib.import_module("blenderproc.python.utility.Initializer")
 _english = SimpleNamespace(view=SimpleNamespace(language="en_US"))
 _context = SimpleNamespace(preferences=_english, scene=bpy.context.scene)
 bproc.clean_up(clean_up_camera=True)
-with mock.patch.object(_initializer, "bpy", SimpleNamespace(context=_context)):
-    bproc.init(clean_up_scene=False)
+vars(_initializer)["bpy"] = SimpleNamespace(context=_context)
+bproc.init(clean_up_scene=False)
+vars(_initializer)["bpy"] = bpy
 bproc.renderer.set_render_devices(use_only_cpu=True)
