@@ -15,6 +15,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from simgen.bars import progress_bar
 from simgen.config import Config, load_config
 from simgen.coverage import CHECKED_SCENES, check_coverage, check_splits
 from simgen.errors import SimgenError
@@ -26,7 +27,7 @@ from simgen.runs.crew import Crew, ThisProcess
 from simgen.runs.estimate import Cost, check_space
 from simgen.runs.folder import Folder, check_writable
 from simgen.runs.identity import identify
-from simgen.runs.progress import Progress, progress_bar
+from simgen.runs.progress import Progress
 from simgen.runs.sharing import guard_numba_cache
 from simgen.runs.studio import Studio
 from simgen.runs.tasks import Job, Shard, Task, plan_tasks

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
-from tqdm import tqdm
 
+from simgen.bars import passing_bar
 from simgen.evaluate import metrics
 from simgen.evaluate.matching import Pairs
 from simgen.evaluate.pose_checks import Estimates
@@ -84,7 +84,7 @@ def _vsd(
 
     errors, image = np.empty((len(labels), len(_SHARES))), -1
     delta = _delta(truth.dataset)
-    for row in tqdm(np.argsort(labels), "VSD", unit="pose", delay=2, disable=None, leave=False):
+    for row in passing_bar("pose", iterable=np.argsort(labels), desc="VSD", delay=2):
         label = labels[row]
         if truth.image[label] != image:
             image = truth.image[label]

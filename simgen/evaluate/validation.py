@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from pydantic_core import to_json
-from tqdm import tqdm
 
+from simgen.bars import passing_bar
 from simgen.errors import SimgenError
 from simgen.evaluate.bench import Bench
 from simgen.evaluate.plot import Sweep, plot_sweeps
@@ -83,7 +83,7 @@ def validate_cameras(out: Path, cameras: Sequence[str] = ()) -> Report:
     profiles.sort(key=lambda profile: TECHNOLOGIES.index(profile.technology))
     out.mkdir(parents=True, exist_ok=True)
     results, roughness, sweeps = [], {}, []
-    for profile in tqdm(profiles, unit="camera", leave=False, disable=None):
+    for profile in passing_bar("camera", iterable=profiles):
         bench = Bench(profile)
         results += check_targets(bench)
         roughness[profile.name] = table_roughness_mm(bench)

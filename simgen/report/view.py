@@ -10,6 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from simgen.assets.model import Model
+from simgen.bars import passing_bar
 from simgen.errors import SimgenError
 from simgen.evaluate.check.findings import Scope
 from simgen.evaluate.check.model_files import ReadableModels
@@ -64,12 +65,7 @@ def view(
     folder = _claim(_default_folder(path) if out is None else expand_home(str(out)).absolute())
     statistics = Statistics()
     sample = _sample(chosen, frames, max(frames // _LEAST_A_VIDEO, 1))
-    with tqdm(
-        total=sum(len(i) for _, i in sample),
-        unit="frame",
-        leave=False,
-        disable=None if progress else True,
-    ) as bar:
+    with passing_bar("frame", progress, total=sum(len(i) for _, i in sample)) as bar:
         shown = _draw(sample, ReadableModels(dataset.models, scope), folder, statistics, scope, bar)
     for video, indices in _sample(dataset.videos, _COUNTED_FRAMES, _COUNTED_VIDEOS):
         for index in indices:

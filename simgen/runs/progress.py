@@ -1,11 +1,7 @@
-"""How a run is going: its bar, its seconds, and the scenes that fail."""
+"""How a run is going: its frames, its seconds, and the scenes that fail."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
-
-from tqdm import tqdm
 
 from simgen.errors import SimgenError
 from simgen.runs.tasks import RunError, Task
@@ -52,11 +48,3 @@ class Progress:
             lines.append(f"So do {', '.join(others)}.")
         lines.append("The dataset is not whole. Run the same command to try what is missing again.")
         raise SimgenError("\n".join(lines))
-
-
-def progress_bar(title: str, unit: str, shown: bool, **extent: Any) -> tqdm:
-    # In a job's log, each redrawing is another line.
-    interval = 0.1 if sys.stderr.isatty() else 10
-    return tqdm(
-        desc=title, unit=unit, smoothing=0.02, mininterval=interval, disable=not shown, **extent
-    )

@@ -7,6 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from simgen.bars import passing_bar
 from simgen.evaluate.check.findings import CheckResult, Problem, Scope
 from simgen.evaluate.check.others import check_others
 from simgen.evaluate.check.own import Entry, OwnCheck, known_from
@@ -27,7 +28,7 @@ def check(path: str | Path, models: Given = None, *, progress: bool = False) -> 
     A damaged dataset is a result, with problems. A folder that holds none is a `SimgenError`.
     """
     path, scope = existing_folder(path), Scope()
-    with tqdm(unit="frame", leave=False, disable=None if progress else True) as bar:
+    with passing_bar("frame", progress) as bar:
         if run := runs.run_folder(path):
             formats, counts = _check_run(run, path, models, scope, bar)
         else:

@@ -9,6 +9,7 @@ from statistics import fmean
 
 import numpy as np
 
+from simgen.bars import progress_bar
 from simgen.config import Config
 from simgen.errors import SimgenError
 from simgen.evaluate.baseline.tracker import DepthFrame, Start, Tracker
@@ -19,7 +20,6 @@ from simgen.evaluate.shapes import Shape
 from simgen.frame import Frame
 from simgen.plan import ScenePlan
 from simgen.recorder import Recorder
-from simgen.runs.progress import progress_bar
 from simgen.scene.room import Room
 from simgen.seeds import stream
 from simgen.takes import RigCamera, Take
