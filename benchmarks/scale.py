@@ -79,8 +79,7 @@ class Bench:
         return [*SIMGEN, "render", "--out", self.fresh(out), *options]
 
     def render_video(self, frames: int) -> Command:
-        layout = {"layout": "random", "parts": 2}
-        return self.render(f"video_{frames}", layouts=[layout], frames=frames)
+        return self.render(f"video_{frames}", layouts="single", frames=frames)
 
     def video(self, frames: int) -> Path:
         if not (self.folder / f"video_{frames}/manifest.json").exists():
@@ -94,7 +93,8 @@ def kernel_files() -> set[Path]:
 
 
 def layout(name: str, bench: Bench, scenes: int) -> Command:
-    return bench.render(layouts=name, scenes=scenes)
+    entry = {"layout": name, "parts": 15} if name == "clutter" else name  # `objects` has more
+    return bench.render(layouts=[entry], scenes=scenes)
 
 
 def file_format(name: str, bench: Bench, frames: int) -> Command:
@@ -205,9 +205,8 @@ def main() -> None:
             print_quick_commands(bench)
         if not (names := [name for name in names if name != "help"]):
             return
-        if not (bench.folder / "cache/probes").exists():
-            first = bench.measure(bench.render(layouts="random"))
-            print(f"A first run, which lights the room: {first.wall_s:.1f} s")
+        first = bench.measure(bench.render(layouts="random"))
+        print(f"A first run, which lights the room if the cache lacks it: {first.wall_s:.1f} s")
         print("\n| case | work | seconds | CPU seconds | peak MB | kernels |\n" + "|---" * 6 + "|")
         for name in names:
             print_case(bench, name, known[name])
