@@ -62,4 +62,4 @@ structured_light:
     subpixel_steps: 8 # reverse-engineered on the Kinect, in the ROS wiki
     reference_margin_px: 64 # estimated
     min_correlation: 0.54 # fitted to the 8% of holes on the objects in the first real frame
-    min_region_px: 80 # estimated: one window, so that a chance match does not survive
+    min_region_px: 160 # estimated: two windows, so that a chance match does not survive

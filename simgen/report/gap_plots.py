@@ -16,6 +16,7 @@ from simgen.report.plots import legend, new_figure
 LABELS = {"real": "Real", "twin": "Twin", "blenderproc": "BlenderProc", "clean": "Clean"}
 _NOISY = ("real", "twin", "blenderproc")
 _WIDTH_PX = 480
+_FEWEST_PIXELS = 100
 _LEAST_SPAN_MM = 3
 _UNCOMPARED = (190, 194, 200)
 
@@ -43,7 +44,8 @@ def noise_plot(figures: Figures) -> Plot:
 
 
 def incidence_plot(figures: Figures) -> Plot:
-    bands, (figure, (holes, deviation)) = figures["by_incidence"], new_figure(2)
+    figure, (holes, deviation) = new_figure(2)
+    bands = [band for band in figures["by_incidence"] if band["pixels"] >= _FEWEST_PIXELS]
     angles = [(band["from_deg"] + band["to_deg"]) / 2 for band in bands]
     for source in _NOISY:
         for axes, key, scale in ((holes, "holes", 100), (deviation, "mad_mm", 1)):

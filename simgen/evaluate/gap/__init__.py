@@ -163,7 +163,7 @@ def _figures(
             f"nothing in {capture.dataset.root} can be compared: no model shows where its mask is, "
             "or no plane is bare. Run `simgen check` on it."
         )
-    figures = {
+    figures: dict[str, Any] = {
         "capture": str(capture.dataset.root),
         "camera": profile.name,
         "twin": str(out / "twin"),
@@ -182,4 +182,10 @@ def _figures(
         "frames": recording.frames,
     }
     warnings = [*capture.warnings, *cautions(figures, profile, capture)]
-    return {"notes": list(capture.notes), "warnings": warnings} | figures
+    notes = list(capture.notes)
+    if bare := sorted(set(figures["materials"].values()) - {"textured"}):
+        notes.append(
+            f"Meshes without a texture are shown as {', '.join(bare)}. Holes depend strongly on "
+            "that: give --finish and --metal, or let --fit choose the finish."
+        )
+    return {"notes": notes, "warnings": warnings} | figures

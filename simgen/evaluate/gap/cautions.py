@@ -9,6 +9,7 @@ from simgen.sensors.profile import CameraProfile
 
 _OFF_SHARE = 0.015  # of the distance
 _WIDER = 1.15
+_RAGGED = 0.25
 
 
 def cautions(figures: Figures, profile: CameraProfile, capture: Capture) -> Iterator[str]:
@@ -28,6 +29,11 @@ def cautions(figures: Figures, profile: CameraProfile, capture: Capture) -> Iter
             "on. There the twin has a backdrop behind them, so edges and reflections differ."
         )
     if not capture.posed:
+        if poor := sum((frame["real"]["holes"] or 0) > _RAGGED for frame in figures["frames"]):
+            yield (
+                f"In {poor:,} of the frames over {_RAGGED:.0%} of the plane is holes. It may be "
+                "glossy, blank or no plane at all, unlike the twin's: look at the page."
+            )
         return
     real = figures["objects"]["real"]
     if real["bias_mm"] is None:
