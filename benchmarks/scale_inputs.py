@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,7 @@ def labels(folder: Path, count: int, rng: np.random.Generator) -> None:
     (folder / "models").mkdir()
     camera = {"width": 640, "height": 480, "fx": 600, "fy": 600, "cx": 320, "cy": 240}
     (folder / "camera.json").write_text(json.dumps(camera))
-    infos = {}
+    infos: dict[int, dict[str, object]] = {}
     for obj_id in range(1, OBJECTS_A_FRAME + 1):
         mesh = trimesh.creation.torus(30, 10, 100, 50).apply_scale((1, 1, rng.uniform(0.5, 2)))
         mesh.export(folder / f"models/obj_{obj_id:06d}.ply")
@@ -59,7 +60,7 @@ def _video(folder: Path, rng: np.random.Generator) -> np.ndarray:
     ]
     box = [300, 200, 60, 60]
     info = {"visib_fract": 1, "px_count_visib": 2000, "bbox_obj": box, "bbox_visib": box}
-    tables = {
+    tables: dict[str, Sequence[object]] = {
         "gt": [truths[i : i + OBJECTS_A_FRAME] for i in range(0, len(truths), OBJECTS_A_FRAME)],
         "gt_info": [[info] * OBJECTS_A_FRAME] * FRAMES_A_VIDEO,
         "camera": [{"cam_K": [600, 0, 320, 0, 600, 240, 0, 0, 1]}] * FRAMES_A_VIDEO,
