@@ -113,8 +113,9 @@ def _config(settings: Mapping[str, Any]) -> Config:
         if (section := key.partition(".")[0]) not in SETTINGS:
             raise SimgenError(unknown_name("setting of a twin", section, SETTINGS))
     config = load_config("demo", settings)
-    for choices in (config, *config.materials.values()):
-        if max(len(choices.metal or ()), len(choices.finish or ())) > 1:
+    own = [(each.metal, each.finish) for each in config.materials.values()]
+    for metals, finishes in [(config.metal, config.finish), *own]:
+        if max(len(metals or ()), len(finishes or ())) > 1:
             raise SimgenError("an object of a twin has one metal and one finish. Give one of each.")
     return config
 

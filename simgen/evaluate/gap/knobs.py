@@ -22,7 +22,7 @@ class Knob:
     most: float
 
     def value(self, profile: CameraProfile) -> float:
-        return reduce(getattr, self.path.split("."), profile)  # type: ignore[arg-type, return-value]
+        return reduce(getattr, self.path.split("."), profile)  # type: ignore[return-value]
 
     def key(self, profile: CameraProfile) -> str:
         """As a profile's file has it."""

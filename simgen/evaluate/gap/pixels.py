@@ -150,7 +150,7 @@ def compare_pixels(
 ) -> Pixels:
     """Keeps at most `most` pixels of the objects and their rims, and as many of the plane."""
     images = {name: image for name, image in vars(regions).items() if name != "patches"}
-    products = {}
+    products: dict[tuple[str, int], np.ndarray] = {}
     for source, depth in depths.items():
         images[source] = depth
         images[f"{source}.residual"], sums = _residuals(regions, depth)
