@@ -28,9 +28,9 @@ from simgen.runs.estimate import Cost, check_space
 from simgen.runs.folder import Folder, check_writable
 from simgen.runs.identity import identify
 from simgen.runs.progress import Progress
-from simgen.runs.sharing import guard_numba_cache
 from simgen.runs.studio import Studio
 from simgen.runs.tasks import Job, Shard, Task, plan_tasks
+from simgen.sensors.kernel import guard_numba_cache
 from simgen.stopwatch import Stopwatch
 from simgen.storage import expand_home
 from simgen.system import check_system

@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 from simgen.errors import SimgenError
 from simgen.plan import Planner
 from simgen.runs.estimate import Cost
-from simgen.runs.sharing import guard_numba_cache
 from simgen.runs.studio import Studio
 from simgen.runs.tasks import Job, RunError, Task
+from simgen.sensors.kernel import guard_numba_cache
 from simgen.system import check_system
 
 _Result = TypeVar("_Result")

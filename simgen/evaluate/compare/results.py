@@ -18,7 +18,7 @@ from simgen.evaluate.compare.trial import Entry, Trial
 from simgen.evaluate.compare.verdict import verdict
 from simgen.evaluate.targets import NOT_CHECKED
 from simgen.frame import Frame
-from simgen.runs.sharing import guard_numba_cache
+from simgen.sensors.kernel import guard_numba_cache
 from simgen.system import check_system
 from simgen.takes import Take
 

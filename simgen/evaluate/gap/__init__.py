@@ -27,7 +27,7 @@ from simgen.formats.readers.given import Given
 from simgen.geometry import Intrinsics
 from simgen.render.device import choose_device
 from simgen.runs.folder import check_writable
-from simgen.runs.sharing import guard_numba_cache
+from simgen.sensors.kernel import guard_numba_cache
 from simgen.sensors.profile import CameraProfile, load_profile
 from simgen.storage import expand_home
 from simgen.system import check_system
