@@ -25,14 +25,14 @@ from simgen.recorder import sees_room
 from simgen.render.probe import room_probe
 from simgen.runs.crew import Crew, ThisProcess
 from simgen.runs.estimate import Cost, check_space
-from simgen.runs.folder import Folder, check_writable
+from simgen.runs.folder import Folder
 from simgen.runs.identity import identify
 from simgen.runs.progress import Progress
 from simgen.runs.studio import Studio
 from simgen.runs.tasks import Job, Shard, Task, plan_tasks
 from simgen.sensors.kernel import guard_numba_cache
 from simgen.stopwatch import Stopwatch
-from simgen.storage import expand_home
+from simgen.storage import check_writable, expand_home
 from simgen.system import check_system
 
 MAX_WORKERS = 256

@@ -9,6 +9,8 @@ from typing import TypeVar
 
 import platformdirs
 
+from simgen.errors import SimgenError
+
 _PACKAGE = Path(__file__).parent
 # A wheel holds the data folders inside the package; a checkout has them beside it.
 _DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
@@ -70,3 +72,15 @@ def in_new_folder(path: Path, create: Callable[[], _Made]) -> _Made:
     except FileNotFoundError:
         path.parent.mkdir(parents=True, exist_ok=True)
         return create()
+
+
+def nearest_existing(out: Path) -> Path:
+    return next(path for path in (out, *out.absolute().parents) if path.exists())
+
+
+def check_writable(out: Path) -> None:
+    nearest = nearest_existing(out)
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise SimgenError(
+            f"cannot write a dataset to {out}: {nearest} is not a folder that you can write to."
+        )

@@ -16,7 +16,7 @@ from simgen.evaluate.compare.verdict import listed
 from simgen.report.compare_plots import SWEEP_LABELS, heading, pictures, ranking_plot, sweep_plot
 from simgen.report.document import Block, Figures, Report, Section, Table
 from simgen.report.page import write_report
-from simgen.runs.folder import check_writable
+from simgen.storage import check_writable
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,9 @@ from simgen.formats.files import to_json
 from simgen.plan import Planner, ScenePlan
 from simgen.recorder import Recorder, sees_room
 from simgen.render.probe import room_probe
-from simgen.runs.folder import nearest_existing, open_dataset
+from simgen.runs.folder import open_dataset
 from simgen.runs.tasks import Job
+from simgen.storage import nearest_existing
 from simgen.takes import Take
 
 

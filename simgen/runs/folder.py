@@ -46,18 +46,6 @@ def open_dataset(job: Job, planner: Planner, root: Path, scenes: int | None = No
     return Dataset(root, config.formats, labelling, settings, cameras, board)
 
 
-def nearest_existing(out: Path) -> Path:
-    return next(path for path in (out, *out.absolute().parents) if path.exists())
-
-
-def check_writable(out: Path) -> None:
-    nearest = nearest_existing(out)
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise SimgenError(
-            f"cannot write a dataset to {out}: {nearest} is not a folder that you can write to."
-        )
-
-
 class Folder:
     def __init__(self, job: Job) -> None:
         self._job, self._out = job, job.out

@@ -26,10 +26,9 @@ from simgen.formats.files import write_json, write_text
 from simgen.formats.readers.given import Given
 from simgen.geometry import Intrinsics
 from simgen.render.device import choose_device
-from simgen.runs.folder import check_writable
 from simgen.sensors.kernel import guard_numba_cache
 from simgen.sensors.profile import CameraProfile, load_profile
-from simgen.storage import expand_home
+from simgen.storage import check_writable, expand_home
 from simgen.system import check_system
 
 __all__ = ["Gap", "measure_gap"]
