@@ -7,8 +7,8 @@ from typing import Any
 from simgen.evaluate.gap import Gap
 from simgen.evaluate.gap.figures import EDGE_PX
 from simgen.report import gap_plots
-from simgen.report.document import Block, Report, Section, Table, cell_text
-from simgen.report.gap_plots import LABELS, Figures
+from simgen.report.document import Block, Figures, Report, Section, Table, cell_text
+from simgen.report.gap_plots import LABELS
 from simgen.report.page import write_page
 
 _DEPTH = {

@@ -1,7 +1,6 @@
 """The gap's plots and pictures."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import cv2
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib import colormaps
 from simgen.evaluate.gap.figures import ERROR_BINS_MM, LIGHTNESS_BINS
 from simgen.evaluate.gap.pixels import PLANE
 from simgen.evaluate.gap.recording import Pictured
-from simgen.report.document import Images, Plot
+from simgen.report.document import Figures, Images, Plot
 from simgen.report.plots import legend, new_figure
 
 LABELS = {"real": "Real", "twin": "Twin", "blenderproc": "BlenderProc", "clean": "Clean"}
@@ -19,8 +18,6 @@ _WIDTH_PX = 480
 _FEWEST_PIXELS = 100
 _LEAST_SPAN_MM = 3
 _UNCOMPARED = (190, 194, 200)
-
-Figures = Mapping[str, Any]
 
 
 def _numbers(values: list[float | None], scale: float = 1) -> np.ndarray:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
-from tqdm import tqdm
 
+from simgen.bars import passing_bar
 from simgen.errors import SimgenError, some, unknown_name
 from simgen.evaluate.baseline.output import new_predictions
 from simgen.evaluate.baseline.tracker import PROTOCOLS, Start, track_lazily
@@ -21,6 +21,7 @@ from simgen.formats.files import write_matrix
 from simgen.formats.readers import open_dataset
 from simgen.formats.readers.given import Given
 from simgen.formats.readers.stored import StoredDataset, StoredObject, StoredVideo
+from simgen.motion.trajectory import STILL_PATHS
 from simgen.storage import expand_home, write_atomically
 
 if TYPE_CHECKING:
@@ -78,9 +79,7 @@ def baseline(
         if method == "sam2":
             run = partial(_segmented, _segmenter(model))
         total = sum(len(video.frames) for video in videos)
-        with tqdm(
-            total=total, unit="frame", leave=False, disable=None if progress else True
-        ) as bar:
+        with passing_bar("frame", progress, total=total) as bar:
             for video in videos:
                 written += _write(folder, video, run(video), method, bar.update)
         if not any(written):
@@ -172,7 +171,17 @@ def _startable(dataset: StoredDataset, method: str) -> tuple[list[StoredVideo], 
         else f"No mesh of {some(list(lacking))}: only the depth in the first frame's mask, if "
         "there is any, is followed. Give meshes with --models; scoring needs them."
     )
-    return videos, (warning,) if lacking else ()
+    return videos, (*([warning] if lacking else []), *_far_apart(videos))
+
+
+def _far_apart(videos: list[StoredVideo]) -> list[str]:
+    paths = {video.trajectory for video in videos}
+    return [
+        f"The views of {path} are too far apart to track, so expect many objects to be lost. "
+        "To judge a tracker, render with --trajectory orbit_45."
+        for path in STILL_PATHS
+        if path in paths
+    ]
 
 
 def _tracked(dataset: StoredDataset, protocol: str, video: StoredVideo) -> Results:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
+from simgen.bars import progress_bar
 from simgen.config import Config, load_config
 from simgen.errors import SimgenError, unknown_name
 from simgen.evaluate.gap import methods
@@ -91,7 +91,7 @@ def measure_gap(
         twin, scratch = Twin(capture.clips), Path(temporary) if baselines else None
         total = sum(len(clip.frames) for clip in capture.clips)
         _clear(out)
-        with tqdm(desc="Twin", unit="frame", total=total, disable=not progress) as bar:
+        with progress_bar("Twin", "frame", progress, total=total) as bar:
             recording = TwinRecorder(twin, profile, config, scratch).write(out / "twin", bar.update)
         figures = _figures(capture, profile, recording, out)
         if scratch:
@@ -99,7 +99,7 @@ def measure_gap(
         if predictions and on_real:
             methods.add_own(figures, on_real, predictions[1], capture, recording, out / "twin")
         if shares:
-            with tqdm(desc="Fitting", unit=" trials", disable=not progress) as bar:
+            with progress_bar("Fitting", " trials", progress) as bar:
                 fitter = Fitter(twin, profile, config, bar.update)
                 figures["fit"] = fitter.fit(shares, recording, out / "fit")
             figures["warnings"] += fit_cautions(figures["fit"])

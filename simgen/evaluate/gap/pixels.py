@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from simgen.evaluate.gap.clips import Clip, label_masks, sized
-from simgen.evaluate.gap.plane import SIGMAS_A_MAD, Plane, grown, pixel_rays
+from simgen.evaluate.gap.plane import SIGMAS_A_MAD, Plane, grown
 from simgen.frame import Frame
 from simgen.geometry import Intrinsics
 from simgen.seeds import stream
@@ -129,7 +129,7 @@ def _bare(real: np.ndarray, table: np.ndarray, free: np.ndarray) -> np.ndarray:
 
 def _incidence_deg(exact: np.ndarray, k: Intrinsics) -> np.ndarray:
     """Between the line of sight and the normal. Slopes are taken on the side without a step."""
-    rays, inverse = pixel_rays(k), 1 / np.maximum(exact, 1e-3).astype(float)
+    rays, inverse = k.rays(), 1 / np.maximum(exact, 1e-3).astype(float)
     padded, slopes = np.pad(inverse, 1, constant_values=1e6), []
     for before, after, f in (
         (padded[1:-1, :-2], padded[1:-1, 2:], k.fx),

@@ -43,13 +43,7 @@ class Plane:
 
     def depth(self, k: Intrinsics) -> np.ndarray:
         """(H, W) z; far, where a ray misses it."""
-        return 1 / np.maximum(pixel_rays(k) @ self.p, 1e-3)
-
-
-def pixel_rays(k: Intrinsics) -> np.ndarray:
-    """(H, W, 3), each with a z of 1."""
-    y, x = np.indices((k.height, k.width))
-    return np.dstack([(x - k.cx) / k.fx, (y - k.cy) / k.fy, np.ones(x.shape)])
+        return 1 / np.maximum(k.rays() @ self.p, 1e-3)
 
 
 def grown(mask: np.ndarray, share: float = _MARGIN) -> np.ndarray:
@@ -69,7 +63,7 @@ def support_plane(clip: Clip, index: int) -> Plane:
     for each in objects:
         covered |= model_depth(clip.models[each.obj_id], each.T_camera_object, k) > 0
     free = (depth > 0) & ~grown(covered)
-    points = pixel_rays(k)[free] * depth[free, None]
+    points = k.rays()[free] * depth[free, None]
     hulls = [transform(each.T_camera_object, clip.models[each.obj_id].hull) for each in objects]
     if p := _largest_plane(_near(points, hulls), hulls):
         return Plane(np.array(p))
