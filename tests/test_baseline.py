@@ -191,6 +191,14 @@ def root(tmp_path_factory):
     return root
 
 
+@pytest.mark.parametrize(("path", "warned"), [("shell", True), ("orbit_45", False)])
+def test_views_that_are_no_video_bring_a_warning(root, tmp_path, path, warned):
+    dataset = simgen.open(root / "imd")
+    videos = tuple(replace(video, trajectory=path) for video in dataset.videos)
+    summary = simgen.baseline(replace(dataset, videos=videos), tmp_path)
+    assert any("too far apart" in warning for warning in summary.warnings) == warned
+
+
 def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 

@@ -15,6 +15,8 @@ from simgen.motion.framing import frame_points
 from simgen.motion.paths import PAPER_FRAMES, PATHS, CameraPath
 
 TRAJECTORIES = (*PATHS, "ur5_snapshots", "ur5_trajectory", "shell")
+STILL_PATHS = ("shell", "ur5_snapshots")
+"""Their views are too far apart to track."""
 Poses = Callable[[np.ndarray], np.ndarray]
 """From times (F,) to `T_world_camera` (F, 4, 4)."""
 

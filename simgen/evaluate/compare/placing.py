@@ -17,8 +17,6 @@ from simgen.scene.room import Room
 from simgen.seeds import stream
 from simgen.takes import RigCamera, Take, plan_takes
 
-STILL_PATHS = ("shell", "ur5_snapshots")
-"""Their views are too far apart to track."""
 STEPS = 72
 """Of a whole path: 5° each on the orbit."""
 

@@ -14,10 +14,11 @@ from simgen.config import Config
 from simgen.errors import SimgenError
 from simgen.evaluate.baseline.tracker import DepthFrame, Start, Tracker
 from simgen.evaluate.compare.measures import Row, depth_row, pose_row
-from simgen.evaluate.compare.placing import STILL_PATHS, Placer, Stand
+from simgen.evaluate.compare.placing import Placer, Stand
 from simgen.evaluate.compare.question import Condition, Question
 from simgen.evaluate.shapes import Shape
 from simgen.frame import Frame
+from simgen.motion.trajectory import STILL_PATHS
 from simgen.plan import ScenePlan
 from simgen.recorder import Recorder
 from simgen.scene.room import Room
