@@ -148,6 +148,13 @@ def root(tmp_path_factory, frames):
     return write(folder / "written", make_video(), frames).rename(folder / "moved")
 
 
+def test_a_textured_part_is_recorded_with_no_metal(tmp_path, frames):
+    parts = (dataclasses.replace(PARTS[0], finish="textured"), *PARTS[1:])
+    write(tmp_path, make_video(parts), frames, ("imd",))
+    video = load(tmp_path / "imd/videos" / NAME / "video.json")
+    assert [part["metal"] for part in video["parts"][:2]] == [None, "brass"]
+
+
 def test_a_video_keeps_its_images_and_its_record(root, frames):
     folder = root / "imd/videos" / NAME
     video = load(folder / "video.json")

@@ -61,6 +61,13 @@ def test_the_crop_enlarges_a_small_part_wherever_it_is(video, frame):
     assert shown == pytest.approx(2.5**2 * label.visible_pixels, rel=0.05)
 
 
+@pytest.mark.parametrize(("finish", "named"), [("textured", False), ("turned", True)])
+def test_the_caption_names_a_metal_only_if_the_part_has_one(video, frame, finish, named):
+    parts = [dataclasses.replace(PARTS[1], finish=finish, metal=m) for m in ("copper", "zinc")]
+    copper, zinc = (preview_row(make_video((part,)), frame) for part in parts)
+    assert (copper != zinc).any() == named
+
+
 def test_a_frame_with_nothing_in_it_still_has_a_row(video, frame):
     empty = dotted_frame(frame, 0, hidden=1)
     labels = dataclasses.replace(empty.labels, depth=0 * frame.depth)

@@ -123,7 +123,7 @@ class _ImdVideo:
         return {
             "obj_id": placed.obj_id,
             "name": placed.model.name,
-            "metal": placed.metal,
+            "metal": placed.stated_metal,
             "finish": placed.finish,
             "T_world_object": placed.T_world_object,
             "ycbineoat_sequence": self._sequences[part].name,

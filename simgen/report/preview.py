@@ -146,7 +146,7 @@ def _caption(row: Image.Image, video: Video, frame: Frame) -> None:
     parts = f"{len(video.parts)} parts"
     if len(video.parts) == 1:
         only = video.parts[0]
-        parts = f"{only.model.name[:40]}, {only.finish} {only.metal}"
+        parts = f"{only.model.name[:40]}, {only.finish} {only.stated_metal or ''}".rstrip()
     position = f"frame {frame.index} ({frame.time_s:.2f} s)"
     details = "  ·  ".join((parts, video.trajectory, video.camera, position))
     draw, baseline = ImageDraw.Draw(row), _CAPTION_HEIGHT - 9

@@ -18,3 +18,8 @@ class PlacedPart:
     """One of `FINISHES`. With `textured`, the part shows its model's own colours."""
     wear_offset: tuple[float, float] = (0.0, 0.0)
     """Where on the shared scratch and smudge map this copy lies, in tiles."""
+
+    @property
+    def stated_metal(self) -> str | None:
+        """For users to read. A textured part is drawn a metal like any other, but shows none."""
+        return None if self.finish == "textured" else self.metal
