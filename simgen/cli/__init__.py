@@ -1,13 +1,14 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
 from simgen.cli.baseline import baseline
 from simgen.cli.check import check
-from simgen.cli.gap import gap
 from simgen.cli.compare import compare
+from simgen.cli.gap import gap
 from simgen.cli.listing import list_bundled
 from simgen.cli.render import render
 from simgen.cli.scores import evaluate
@@ -31,6 +32,23 @@ app.command()(gap)
 app.command()(compare)
 app.command("list")(list_bundled)
 app.command()(validate)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"simgen {version('simgen')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
