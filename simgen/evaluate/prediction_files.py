@@ -162,7 +162,7 @@ def _read_tracks(root: Path, folders: Folders, names: _Names) -> Poses:
     return Poses.tracked(
         {key: _read_matrix(path) for key, path in paths.items()},
         source=lambda index: os.path.relpath(listed[index], root),
-        notes=[f"Read as a tracker's 4×4 matrices in metres, from {len(taken):,} folders."],
+        notes=[f"Read as a tracker's 4×4 matrices in metres. Folders: {len(taken):,}."],
         warnings=warnings,
     )
 
