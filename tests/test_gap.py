@@ -15,7 +15,8 @@ from simgen.evaluate.truth import sequence_name
 from simgen.report.gap import write_gap_page
 from simgen.sensors.profile import bundled_profiles, load_profile
 
-QUICK = {"camera": "xtion", "baselines": (), "settings": {"samples": 1, "finish": "painted"}}
+# With one sample, the depth is so noisy that a fit cannot tell the finishes apart.
+QUICK = {"camera": "xtion", "baselines": (), "settings": {"samples": 4, "finish": "painted"}}
 SCENE = "test/000000"
 
 
@@ -25,7 +26,7 @@ def capture(tmp_path_factory):
     simgen.generate(
         out=out, progress=False, objects=["hollow_cube", "v_block"], cameras=["xtion"],
         layouts=[{"layout": "random", "parts": 2}], trajectories=["top_down"], frames=2,
-        distance=0.55, robot="none", resolution=[320, 240], finish="painted", samples=1,
+        distance=0.55, robot="none", resolution=[320, 240], finish="painted", samples=4,
         formats=["bop"],
     )  # fmt: skip
     return out / "bop/xtion"
