@@ -1,16 +1,20 @@
 """The parts as rays meet them: where, and what the surface is like there."""
 
+import itertools
+from collections.abc import Sequence
 from functools import lru_cache
 
 import drjit as dr
 import numpy as np
 
-from simgen.assets.model import Texture
+from simgen.assets.model import Model, Texture
 from simgen.render.colours import AlbedoImages, Band
 from simgen.render.maps import DrJitOperations
-from simgen.render.rays import Lanes, PlacedTriangles, Records, UInt, Vector
-from simgen.scene.parts_mesh import PartsMesh
+from simgen.render.rays import Lanes, PlacedTriangles, Records, UInt, Vector, upload
+from simgen.scene.materials import RGB_NM
+from simgen.scene.parts_mesh import PATCHES_A_PART, face_patches, patch_rows, shown_textures
 from simgen.scene.picture import fit_textures
+from simgen.scene.placed import PlacedPart
 from simgen.scene.surface import PATCH_WIDTHS, Patch, Surface, machined_surface, repeated
 
 LIFT = 4e-6
@@ -21,10 +25,25 @@ _NO_TEXTURE = Texture(np.zeros((1, 1, 3), np.uint8), np.zeros((1, 3, 2), np.floa
 
 
 class PartSurfaces:
-    def __init__(self, mesh: PartsMesh) -> None:
-        self.triangles = PlacedTriangles([part for part, _ in mesh.spindles])
-        self._faces = Records(_face_rows(mesh))
-        self._images, self._corners = _upload(mesh.textures or (_NO_TEXTURE,))
+    """Copies of a model share its triangles, so memory does not grow with their number."""
+
+    def __init__(self, parts: Sequence[PlacedPart]) -> None:
+        self._parts, self.triangles = parts, PlacedTriangles(parts)
+        models = list(dict.fromkeys(part.model for part in parts))
+        self._faces = Records(np.concatenate([_face_rows(model) for model in models]))
+        starts = np.cumsum([0] + [len(model.faces) for model in models])
+        first_faces = dict(zip(models, starts, strict=False))
+        textures, first_rows = shown_textures(parts)
+        # With one entry more, since Dr.Jit compiles other kernels for a table of one.
+        self._first_faces = upload(np.array([*(first_faces[p.model] for p in parts), 0]), UInt)
+        self._first_rows_from_1 = upload(np.array([*first_rows, 0]) + 1, UInt)
+        self._images, self._corners = _upload(textures or (_NO_TEXTURE,))
+
+    def patches(self, wavelengths_nm: Sequence[float] = RGB_NM) -> Records:
+        """The parts' finishes for light of these three wavelengths, after each part's axes."""
+        axes = [part.T_world_object[:3, :3].T.ravel() for part in self._parts]
+        rows = patch_rows(self._parts, wavelengths_nm)
+        return Records(np.hstack([np.repeat(axes, PATCHES_A_PART, axis=0), rows]))
 
     def at(
         self,
@@ -37,22 +56,28 @@ class PartSurfaces:
     ) -> tuple[Surface, Lanes]:
         """The surface at a hit, and its triangle's own normal, both on the side of the ray.
 
-        `patches` holds the mesh's, for the wavelengths that the ray carries. A texture gives
+        `face` is a part's number and its triangle's, as `triangles` gives them. A texture gives
         its RGB, or its albedo in `band` three times.
         """
-        record = self._faces.fetch(face)
-        a, b, c, true_normal = (Vector(*record[i : i + 3]) for i in range(0, 12, 3))
+        part, face = face
+        record = self._faces.fetch(dr.gather(UInt, self._first_faces, part) + face)
+        a, b, c, own = (Vector(*record[i : i + 3]) for i in range(0, 12, 3))
+        numbers = iter(patches.fetch(part * PATCHES_A_PART + UInt(record[12])))
+        x, y, z = (Vector(*itertools.islice(numbers, 3)) for _ in range(3))
+        true_normal, smooth = (
+            x * n.x + y * n.y + z * n.z for n in (own, a + (b - a) * uv.x + (c - a) * uv.y)
+        )
         side = -dr.sign(dr.dot(true_normal, arriving))
-        normal = dr.normalize(a + (b - a) * uv.x + (c - a) * uv.y) * side
-        numbers = iter(patches.fetch(UInt(record[12])))
+        normal = dr.normalize(smooth) * side
         fields = ([next(numbers) for _ in range(width)] for width in PATCH_WIDTHS)
         patch = Patch(*(Vector(*field) if len(field) == 3 else field[0] for field in fields))
         surface = machined_surface(_OPERATIONS, patch, point, normal)
         # A branch, so that scenes with and without textures share a kernel and metal pays nothing.
+        first_row = dr.gather(UInt, self._first_rows_from_1, part)
         reflectance = dr.if_stmt(
             (surface.reflectance,),
-            record[13] >= 0,
-            lambda _: self._colour(UInt(record[13]), uv, band),
+            first_row > 0,
+            lambda _: self._colour(first_row - 1 + face, uv, band),
             lambda reflectance: reflectance,
         )
         return surface._replace(reflectance=reflectance), true_normal * side
@@ -67,15 +92,15 @@ class PartSurfaces:
         return Vector(band.albedo(colour)) if band else colour
 
 
-def _face_rows(mesh: PartsMesh) -> np.ndarray:
-    """(F, 14): each triangle's corner normals, own normal, patch and texture row."""
-    rows = np.empty((len(mesh.faces), 14), np.float32)
-    rows[:, 12], rows[:, 13] = mesh.face_patch, mesh.face_uv
+def _face_rows(model: Model) -> np.ndarray:
+    """(F, 13): each triangle's corner normals, own normal and patch."""
+    rows = np.empty((len(model.faces), 13), np.float32)
+    rows[:, 12] = face_patches(model)
     for start in range(0, len(rows), _BLOCK):
-        faces, block = mesh.faces[start : start + _BLOCK], rows[start : start + _BLOCK]
-        a, b, c = mesh.vertices[faces.T]
+        faces, block = model.faces[start : start + _BLOCK], rows[start : start + _BLOCK]
+        a, b, c = model.vertices[faces.T]
         across = np.cross(b - a, c - a)
-        block[:, :9] = mesh.normals[faces].reshape(-1, 9)
+        block[:, :9] = model.normals[faces].reshape(-1, 9)
         block[:, 9:12] = across / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-20)
     return rows
 

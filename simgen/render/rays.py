@@ -98,7 +98,7 @@ class Triangles:
 
 
 class PlacedTriangles(Triangles):
-    """The parts of a scene, with their faces numbered on from one to the next.
+    """The parts of a scene. A hit's `prim_index` is a pair: the part's number and its face's.
 
     Each model has a tree in its own frame, where boxes fit machined faces closely. Rays cross those
     twice as fast as one tree of the whole heap, but a rare one slips between two triangles.
@@ -126,13 +126,13 @@ class PlacedTriangles(Triangles):
         shapes = {f"shape{i}": shape for i, shape in enumerate(listed)}
         self._scene = mi.load_dict({"type": "scene", **shapes})
         ids = [dr.reinterpret_array(UInt, mi.ShapePtr(shape))[0] for shape in instances]
-        first_faces = np.zeros(max(ids) + 1, np.uint32)
-        first_faces[ids] = np.cumsum([0] + [len(part.model.faces) for part in parts[:-1]])
-        self._first_faces = upload(first_faces, UInt)
+        numbers = np.zeros(max(ids) + 1, np.uint32)
+        numbers[ids] = range(len(parts))
+        self._numbers = upload(numbers, UInt)
 
     def _face(self, hit: Any) -> Lanes:
         instance = dr.reinterpret_array(UInt, hit.instance)
-        return dr.gather(UInt, self._first_faces, instance) + hit.prim_index
+        return mi.Vector2u(dr.gather(UInt, self._numbers, instance), hit.prim_index)
 
 
 def _mesh(vertices: np.ndarray, faces: np.ndarray) -> Any:

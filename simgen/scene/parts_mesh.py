@@ -1,4 +1,4 @@
-"""A scene's parts as the one world-frame mesh that both engines render."""
+"""A scene's parts as the engines shade them: triangles in patches that share a chart."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from simgen.scene.materials import FINISHES, METALS, PAINT_ALBEDO, RGB_NM
 from simgen.scene.placed import PlacedPart
 from simgen.scene.surface import Patch
 
+PATCHES_A_PART = 6
 # Charts in the spindle frame, as (x axis, y axis): for faces towards x, y and z.
 _CHARTS = ((1, 2), (0, 2), (0, 1))
 _END_FACE = 0.8  # a normal's z above which a face is an end; clear of 45° chamfers
@@ -26,58 +27,57 @@ class PartsMesh:
     faces: np.ndarray
     """(F, 3) int32."""
     face_patch: np.ndarray
-    """(F,) the row of `patches` that each triangle belongs to."""
-    spindles: tuple[tuple[PlacedPart, np.ndarray], ...]
-    """Each part with its `T_world_spindle`."""
+    """(F,) the row of `patch_rows` that each triangle belongs to."""
     textures: tuple[Texture, ...]
-    """Those that show, once each however many copies of a model there are."""
     face_uv: np.ndarray
     """(F,) each triangle's row in the textures' joined `corner_uv`, or −1 if it shows none."""
 
-    def patches(self, wavelengths_nm: Sequence[float] = RGB_NM) -> np.ndarray:
-        """float32; each row is a flattened `Patch`, for light of these three wavelengths."""
-        rows = [
-            np.hstack(_patch(part, T_world_spindle, facing, flat, wavelengths_nm))
-            for part, T_world_spindle in self.spindles
-            for facing in range(3)
-            for flat in (False, True)
-        ]
-        return np.array(rows, np.float32)
-
 
 def merge_parts(parts: Sequence[PlacedPart]) -> PartsMesh:
-    vertices, normals, faces, face_patch, spindles = [], [], [], [], []
-    first_vertex = 0
-    for number, part in enumerate(parts):
-        model, (T_model_spindle, patch_of_faces) = part.model, _charts(part.model)
+    """All of them as one mesh in the world's frame."""
+    vertices, normals, faces, face_patch, face_uv = [], [], [], [], []
+    first_vertex, (textures, first_rows) = 0, shown_textures(parts)
+    for number, (part, first_row) in enumerate(zip(parts, first_rows, strict=True)):
+        model, count = part.model, len(part.model.faces)
         vertices.append(transform(part.T_world_object, model.vertices))
         normals.append(model.normals @ part.T_world_object[:3, :3].T)
         faces.append(model.faces + first_vertex)
-        face_patch.append(patch_of_faces + 6 * number)
-        spindles.append((part, part.T_world_object @ T_model_spindle))
+        face_patch.append(face_patches(model) + PATCHES_A_PART * number)
+        face_uv.append(np.full(count, -1) if first_row < 0 else first_row + np.arange(count))
         first_vertex += len(model.vertices)
     return PartsMesh(
         np.concatenate(vertices, dtype=np.float32),
         np.concatenate(normals, dtype=np.float32),
         np.concatenate(faces, dtype=np.int32),
         np.concatenate(face_patch),
-        tuple(spindles),
-        *_textures(parts),
+        textures,
+        np.concatenate(face_uv),
     )
 
 
-def _textures(parts: Sequence[PlacedPart]) -> tuple[tuple[Texture, ...], np.ndarray]:
-    first_rows: dict[Texture, int] = {}
-    face_uv, rows = [], 0
-    for part in parts:
-        texture, count = part.model.texture, len(part.model.faces)
-        if part.finish != "textured" or texture is None:
-            face_uv.append(np.full(count, -1))
-            continue
-        if texture not in first_rows:
-            first_rows[texture], rows = rows, rows + count
-        face_uv.append(first_rows[texture] + np.arange(count))
-    return tuple(first_rows), np.concatenate(face_uv)
+def patch_rows(parts: Sequence[PlacedPart], wavelengths_nm: Sequence[float] = RGB_NM) -> np.ndarray:
+    """float32; part after part, each row a flattened `Patch` for these three wavelengths."""
+    rows = [
+        np.hstack(_patch(part, facing, flat, wavelengths_nm))
+        for part in parts
+        for facing in range(3)
+        for flat in (False, True)
+    ]
+    return np.array(rows, np.float32)
+
+
+def face_patches(model: Model) -> np.ndarray:
+    """(F,) which of its part's patches each triangle belongs to."""
+    return _charts(model)[1]
+
+
+def shown_textures(parts: Sequence[PlacedPart]) -> tuple[tuple[Texture, ...], list[int]]:
+    """Each once, and where in their joined `corner_uv` each part's starts; −1 if it shows none."""
+    shown = [part.model.texture if part.finish == "textured" else None for part in parts]
+    textures = tuple(dict.fromkeys(filter(None, shown)))
+    starts = np.cumsum([0] + [len(texture.corner_uv) for texture in textures]).tolist()
+    first_rows = dict(zip(textures, starts, strict=False))
+    return textures, [first_rows[texture] if texture else -1 for texture in shown]
 
 
 @lru_cache(maxsize=512)
@@ -119,9 +119,8 @@ def _patch_of_faces(model: Model, T_model_spindle: np.ndarray) -> np.ndarray:
     return 2 * np.where(z > _END_FACE, 2, y > 1.1 * x) + flat
 
 
-def _patch(
-    part: PlacedPart, T_world_spindle: np.ndarray, facing: int, flat: bool, nm: Sequence[float]
-) -> Patch:
+def _patch(part: PlacedPart, facing: int, flat: bool, nm: Sequence[float]) -> Patch:
+    T_world_spindle = part.T_world_object @ _charts(part.model)[0]
     metal, finish = METALS[part.metal], FINISHES[part.finish]
     x_axis, y_axis = T_world_spindle[:3, _CHARTS[facing]].T
     origin = T_world_spindle[:3, 3]

@@ -14,7 +14,6 @@ from simgen.render.rays import Float, Lanes, Records, UInt, Vector
 from simgen.render.sampling import Sampler
 from simgen.render.surroundings import Surroundings
 from simgen.render.table_top import TableTop
-from simgen.scene.parts_mesh import merge_parts
 from simgen.scene.scene import Scene
 from simgen.scene.surface import Surface
 
@@ -43,10 +42,9 @@ class _Path:
 
 class Stage:
     def __init__(self, scene: Scene) -> None:
-        mesh = merge_parts(scene.parts)
-        self._surfaces = PartSurfaces(mesh)
+        self._surfaces = PartSurfaces(scene.parts)
         self.parts = self._surfaces.triangles
-        self.patches = cache(lambda nm: Records(mesh.patches([nm] * 3)))
+        self.patches = cache(lambda nm: self._surfaces.patches([nm] * 3))
         """The parts' finishes at a wavelength."""
         self.surroundings = Surroundings(scene.table, scene.room)
         # The belt has its stated albedo at every wavelength.

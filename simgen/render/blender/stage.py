@@ -10,7 +10,7 @@ from simgen.render.blender.bootstrap import bproc
 from simgen.render.blender.cycles import add_attribute, add_mesh, render_linear, set_sampling
 from simgen.render.blender.nodes import Graph
 from simgen.render.engine import MAX_BOUNCES, ROOM_GRAIN_SCALE, TABLE_BODY_SHADE
-from simgen.scene.parts_mesh import PartsMesh, merge_parts
+from simgen.scene.parts_mesh import PartsMesh, merge_parts, patch_rows
 from simgen.scene.picture import fit_textures
 from simgen.scene.room import PROBE_POINT, box_mesh
 from simgen.scene.scene import Scene
@@ -39,7 +39,7 @@ def build(scene: Scene, probe: np.ndarray) -> None:
     graph = Graph(world.node_tree)
     direction = graph.output(graph.node("TexCoord"), "Generated")
     graph.finish("Background", {"Color": graph.environment(probe, direction)})
-    _add_parts(merge_parts(scene.parts))
+    _add_parts(merge_parts(scene.parts), patch_rows(scene.parts))
     _add_table(scene.table)
     _add_room(scene, probe)
 
@@ -61,9 +61,9 @@ def render(
     return render_linear(seed)
 
 
-def _add_parts(mesh: PartsMesh) -> None:
+def _add_parts(mesh: PartsMesh, patches: np.ndarray) -> None:
     if (plain := mesh.face_uv < 0).any():
-        _add_machined(mesh, plain)
+        _add_machined(mesh, plain, patches[mesh.face_patch[plain]])
     first = 0
     for texture, image in zip(mesh.textures, fit_textures(mesh.textures), strict=True):
         rows = mesh.face_uv - first
@@ -86,9 +86,8 @@ def _add_faces(mesh: PartsMesh, chosen: np.ndarray) -> tuple[Any, Graph, Value]:
     return obj, graph, graph.normalize(normal) * (1 - 2 * backfacing)
 
 
-def _add_machined(mesh: PartsMesh, chosen: np.ndarray) -> None:
+def _add_machined(mesh: PartsMesh, chosen: np.ndarray, patches: np.ndarray) -> None:
     obj, graph, normal = _add_faces(mesh, chosen)
-    patches = mesh.patches()[mesh.face_patch[chosen]]
     columns = np.split(patches, np.cumsum(PATCH_WIDTHS)[:-1], axis=1)
     fields = zip(Patch._fields, columns, strict=True)
     patch = Patch(*(add_attribute(obj, graph, name, "FACE", values) for name, values in fields))

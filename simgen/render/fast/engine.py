@@ -23,7 +23,6 @@ from simgen.render.rays import (
     uniform,
 )
 from simgen.render.sampling import Sampler, average
-from simgen.scene.parts_mesh import merge_parts
 from simgen.scene.scene import Scene
 
 DEFAULT_SAMPLES = 16
@@ -38,7 +37,7 @@ class FastEngine:
     def load(self, scene: Scene, probe: np.ndarray, seed: int) -> None:
         self._scene = scene
         self._backdrop = backdrop = Backdrop(scene.table, scene.room, probe)
-        self._parts = Parts(merge_parts(scene.parts), backdrop.geometry, backdrop.sky)
+        self._parts = Parts(scene.parts, backdrop.geometry, backdrop.sky)
         self._light = bake_table_light(self._parts, backdrop, scene.outline, self._samples, seed)
 
     def render(

@@ -1,5 +1,6 @@
 """Follow light backwards from part to part, until it comes from the table or the room."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import drjit as dr
@@ -8,10 +9,10 @@ from simgen.render.engine import MAX_BOUNCES
 from simgen.render.fast.sky import Sky
 from simgen.render.lobe import Lobe
 from simgen.render.part_surfaces import LIFT, PartSurfaces
-from simgen.render.rays import Float, Lanes, Records, UInt, Vector, uniform
+from simgen.render.rays import Float, Lanes, UInt, Vector, uniform
 from simgen.render.sampling import Sampler
 from simgen.render.surroundings import Surroundings
-from simgen.scene.parts_mesh import PartsMesh
+from simgen.scene.placed import PlacedPart
 
 AIMS = 4
 """Bright directions of the room that each bounce weighs. It tests at most one for shadow."""
@@ -40,9 +41,9 @@ class Path:
 
 
 class Parts:
-    def __init__(self, mesh: PartsMesh, surroundings: Surroundings, sky: Sky) -> None:
-        self._surfaces = PartSurfaces(mesh)
-        self.triangles, self._patches = self._surfaces.triangles, Records(mesh.patches())
+    def __init__(self, parts: Sequence[PlacedPart], surroundings: Surroundings, sky: Sky) -> None:
+        self._surfaces = PartSurfaces(parts)
+        self.triangles, self._patches = self._surfaces.triangles, self._surfaces.patches()
         self._surroundings, self._sky = surroundings, sky
         (self._white,) = uniform(sky.table_light.mean())
 
