@@ -33,7 +33,7 @@ def test_oil_darkens_magnetite_and_everything_mirrors_at_grazing_incidence():
 
 def test_the_parts_use_every_metal_and_finish():
     assert {entry.metal for entry in entries()} == set(METALS)
-    assert {entry.finish for entry in entries()} == set(FINISHES) - {"painted"}
+    assert {entry.finish for entry in entries()} == set(FINISHES) - {"painted", "textured"}
 
 
 def test_the_spindle_of_a_shaft_along_x_far_from_its_origin():

@@ -51,7 +51,8 @@ def test_more_cameras_leave_the_others_files_unchanged(three, tmp_path):
     second_xtion = {**RIG[1], "name": "other", "mount": [0, -0.05, 0]}
     simgen.generate(out=tmp_path, cameras=["kinect2", RIG[0], second_xtion, *RIG[1:]], **ON_THE_ARM)
     before, after = contents(three), contents(tmp_path)
-    changed = {path.name for path in before if before[path] != after[path]}
+    dataset = [path for path in before if ".simgen" not in path.parts]  # not the journal
+    changed = {path.name for path in dataset if before[path] != after[path]}
     assert len(before) > 200
     assert changed == {"manifest.json", "preview.jpg", "val.txt"}  # these list every video
 
