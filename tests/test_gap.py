@@ -52,6 +52,7 @@ def test_a_camera_has_little_gap_to_itself_and_the_page_shows_it(gap, open_page)
     assert twin["noise_mm"] == pytest.approx(real["noise_mm"], rel=0.25)
     assert [each["protocol"] for each in gap.figures["methods"]] == ["tracking", "one-shot"]
     assert json.loads((gap.out / "report.json").read_text()) == gap.figures
+    assert str(gap.out.parent) not in json.dumps(gap.figures)  # the report gets forwarded
     assert "Held out" in open_page(write_gap_page(gap)).inner_text("main")
 
 
@@ -60,7 +61,7 @@ def test_the_fit_is_checked_on_other_objects_and_can_be_rendered(gap, tmp_path):
     assert fit["finish"] == "painted"
     assert set(fit["fitted"]["objects"]).isdisjoint(fit["held_out"]["objects"])
     few = {"objects": ["v_block"], "layouts": ["single"], "trajectories": ["top_down"]}
-    made = simgen.generate(fit["scene"], out=tmp_path, frames=1, progress=False, **few)
+    made = simgen.generate(gap.out / fit["scene"], out=tmp_path, frames=1, progress=False, **few)
     assert made.valid_depth_on_parts > 0.3
 
 

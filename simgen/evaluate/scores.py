@@ -88,7 +88,7 @@ def evaluate_predictions(
         "kind": "masks" if isinstance(predictions, Masks) else "poses",
         "method": predictions.method,
         # Reports get forwarded, so they do not hold the whole path.
-        "dataset": "/".join(truth.dataset.root.parts[1:][-2:]),
+        "dataset": truth.dataset.name,
         "layout": truth.dataset.layout,
         "protocol": protocol,
         **({} if isinstance(predictions, Masks) else {"aligned": anchors is not None}),

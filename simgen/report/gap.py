@@ -77,9 +77,9 @@ def gap_report(gap: Gap, plots: bool = False) -> Report:
             headline[f"{label}, {source}"] = _said(subject[source][key], unit)
     for source, label in (("twin", "twin"), ("blenderproc", "BlenderProc")):
         headline[f"Hole overlap, {label}"] = _said(subject[source]["hole_iou"], "")
-    about = {"Capture": figures["capture"], "Camera": figures["camera"], "Twin": figures["twin"]}
+    about = {"Capture": figures["capture"], "Camera": figures["camera"]}
     return Report(
-        f"Sim-to-real gap: {Path(figures['capture']).name} and the {figures['camera']}",
+        f"Sim-to-real gap: {figures['capture']}, simulated as the {figures['camera']}",
         _summary(figures, subject),
         [section for section in sections if section.blocks],
         headline,

@@ -93,7 +93,7 @@ def measure_gap(
         _clear(out)
         with progress_bar("Twin", "frame", progress, total=total) as bar:
             recording = TwinRecorder(twin, profile, config, scratch).write(out / "twin", bar.update)
-        figures = _figures(capture, profile, recording, out)
+        figures = _figures(capture, profile, recording)
         if scratch:
             methods.add_baselines(figures, baselines, capture, recording, out / "twin", scratch)
         if predictions and on_real:
@@ -152,9 +152,7 @@ def _clear(out: Path) -> None:
         shutil.rmtree(out / "twin" / "bop")
 
 
-def _figures(
-    capture: Capture, profile: CameraProfile, recording: Recording, out: Path
-) -> dict[str, Any]:
+def _figures(capture: Capture, profile: CameraProfile, recording: Recording) -> dict[str, Any]:
     parts = {part.obj_id: part for video in recording.videos for part in video.parts}
     pixels = pooled(list(recording.pixels.values()))
     subject = pixels["exact"][pixels["owner"] > 0] if capture.posed else pixels["exact"]
@@ -164,9 +162,8 @@ def _figures(
             "or no plane is bare. Run `simgen check` on it."
         )
     figures: dict[str, Any] = {
-        "capture": str(capture.dataset.root),
+        "capture": capture.dataset.name,
         "camera": profile.name,
-        "twin": str(out / "twin"),
         "posed": capture.posed,
         "frames_in_capture": len(capture.dataset),
         "frames_compared": len(recording.frames),

@@ -129,8 +129,8 @@ class Fitter:
         _write(folder, self._twin, profile, config, float(np.median(olds["fitted"]["exact"])))
         figures: Figures = {
             "split_by": shares.by,
-            "camera": str(folder / "camera.yaml"),
-            "scene": str(folder / "scene.yaml"),
+            "camera": f"{folder.name}/camera.yaml",
+            "scene": f"{folder.name}/scene.yaml",
             "finish": config.finish[0] if finishes and config.finish else None,
             "finish_distances": finishes,
             "changes": [

@@ -150,6 +150,11 @@ class StoredDataset(Frames):
     notes: tuple[str, ...] = ()
     """What the reader had to work out, for the user to see."""
 
+    @property
+    def name(self) -> str:
+        """The end of its path, for reports that are passed on."""
+        return "/".join(self.root.parts[1:][-2:])
+
     @cached_property
     def _starts(self) -> list[int]:
         return [0, *itertools.accumulate(len(video.frames) for video in self.videos)]
