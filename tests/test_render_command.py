@@ -186,7 +186,7 @@ def test_a_missing_library_is_named_with_its_package(monkeypatch):
 
 @pytest.mark.parametrize(
     ("kind", "count", "name"),
-    [("parts", 45, "hollow_cube"), ("materials", 14, "turned"), ("scenes", 2, "imd")],
+    [("parts", 45, "hollow_cube"), ("materials", 15, "turned"), ("scenes", 5, "imd")],
 )
 def test_list(kind, count, name):
     assert len(json.loads(command("list", kind, "--json").stdout)) == count

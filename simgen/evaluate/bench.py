@@ -4,8 +4,8 @@ The wall is a table, 10 m square, under an even sky.
 """
 
 import math
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import trimesh
@@ -21,10 +21,11 @@ from simgen.scene.noise import tiling_noise, to_bytes
 from simgen.scene.placed import PlacedPart
 from simgen.scene.room import FLOOR, Box, Room
 from simgen.scene.scene import Scene
-from simgen.scene.table import Table
+from simgen.scene.table import GRAIN_TILE, Picture, Table
 from simgen.seeds import stream
 from simgen.sensors.camera import capture
 from simgen.sensors.profile import CameraProfile
+from simgen.srgb import srgb_from_linear
 
 ILLUMINANCE_LUX = 500.0
 FRAMES = 4
@@ -42,20 +43,19 @@ _OCTAVE_CONTRAST = 0.048  # fitted, so that the D405 has its published 0.08 px a
 _DOWN = np.diag([1.0, -1, -1])
 
 
-class _TexturedWall(Table):
+@cache
+def _textured_wall() -> Table:
     """As contrasty at every scale, like the "good texture" for which passive stereo is specified.
 
     The belt's own weave fades with distance.
     """
-
-    @cached_property
-    def grain(self) -> np.ndarray:
-        octaves = [(_OCTAVE_CONTRAST, size, size) for size in (0.7, 1.4, 2.8, 5.6, 11.2)]
-        return to_bytes((1 + tiling_noise(stream(self.seed, "wall"), 1024, *octaves)) / 2)
+    octaves = [(_OCTAVE_CONTRAST, size, size) for size in (0.7, 1.4, 2.8, 5.6, 11.2)]
+    albedo = _TABLE.albedo * (1 + tiling_noise(stream(_SEED, "wall"), 1024, *octaves))
+    grey = to_bytes(srgb_from_linear(albedo))
+    return replace(_TABLE, cover=Picture(np.dstack([grey] * 3), GRAIN_TILE))
 
 
 _WHITE_WALL = Table(10, 10, 0.8, _SEED)  # the published studies use white boards and walls
-_TEXTURED_WALL = _TexturedWall(10, 10, 0.2, _SEED)
 _TABLE = Table(10, 10, 0.2, _SEED)
 
 
@@ -79,7 +79,7 @@ class Bench:
     def __init__(self, profile: CameraProfile) -> None:
         self.profile = profile
         self._k = (profile.sensor or profile).intrinsics
-        self._scene = _flat_scene(_WHITE_WALL if profile.sensor else _TEXTURED_WALL)
+        self._scene = _flat_scene(_WHITE_WALL if profile.sensor else _textured_wall())
         self._noise = cache(self._measure_noise)
 
     def wall(self, distance: float, angle_deg: float = 0) -> WallNoise:

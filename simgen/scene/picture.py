@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from simgen.assets.model import Texture
 from simgen.errors import SimgenError
 from simgen.scene.table import Picture
+from simgen.srgb import linear_from_srgb
 
 DARKEST = 0.005
 """The albedo of a black texel. No print is darker, and the fast engine divides by albedo."""
@@ -22,12 +23,7 @@ _ATLAS_TEXELS_A_FACE = 16  # with no more, neighbouring texels belong to unrelat
 _BEHIND_ALPHA = "white"
 
 
-def to_linear(srgb: np.ndarray) -> np.ndarray:
-    """Both from 0 to 1, by IEC 61966-2-1."""
-    return np.where(srgb > 0.04045, ((srgb + 0.055) / 1.055) ** 2.4, srgb / 12.92)
-
-
-_TO_LINEAR = np.rint(65535 * to_linear(np.arange(256) / 255)).astype(np.uint16)
+_TO_LINEAR = np.rint(65535 * linear_from_srgb(np.arange(256) / 255)).astype(np.uint16)
 _TO_SRGB = np.rint(np.interp(np.arange(65536), _TO_LINEAR, np.arange(256))).astype(np.uint8)
 
 

@@ -22,6 +22,7 @@ from simgen.assets.meshfiles.soup import (
     look_up,
     placed,
 )
+from simgen.srgb import srgb_from_linear
 
 Json = dict[str, Any]
 _HARMLESS = ("KHR_materials_", "KHR_lights_", "KHR_texture_transform", "EXT_texture_webp")
@@ -135,23 +136,17 @@ def _patch(
     if info and "_UV" in given:
         texture = header["textures"][info["index"]]
         pixels = image((texture.get("extensions", {}).get("EXT_texture_webp") or texture)["source"])
-        if (factor != 1).any():
-            pixels = np.round(pixels * _encoded(factor)).astype(np.uint8)
+        if (factor != 1).any():  # glTF's factors and vertex colours are linear
+            pixels = np.round(pixels * srgb_from_linear(factor)).astype(np.uint8)
         cos, sin = np.cos(info.get("rotation", 0)), np.sin(info.get("rotation", 0))
         uv = (_fractions(given["_UV"]) * info.get("scale", 1)) @ [[cos, -sin], [sin, cos]]
         return Patch(corners, image=pixels, uv=(uv + info.get("offset", 0))[faces])
     if "_COLOUR" in given:
-        return Patch(corners, _encoded(factor * _fractions(given["_COLOUR"])[:, :3])[faces])
-    return Patch(corners, _encoded(factor) if has_material else None)
+        return Patch(corners, srgb_from_linear(factor * _fractions(given["_COLOUR"])[:, :3])[faces])
+    return Patch(corners, srgb_from_linear(factor) if has_material else None)
 
 
 def _fractions(values: Any) -> np.ndarray:
     """An attribute as floats. Integers stand for shares of their type's range."""
     values = np.asarray(values)
     return values / np.iinfo(values.dtype).max if values.dtype.kind in "iu" else values
-
-
-def _encoded(linear: np.ndarray) -> np.ndarray:
-    """glTF's factors and vertex colours are linear; this is their sRGB."""
-    linear = np.clip(linear, 0, 1)
-    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
