@@ -66,6 +66,19 @@ def test_each_format_reads_back_as_it_was_written(run, made, layout):
     assert frame.objects[0].mask().any()
 
 
+@pytest.mark.parametrize("layout", ["imd", "fat"])
+def test_add_does_not_depend_on_whether_a_run_has_bop(run, made, layout, tmp_path):
+    alone = pickle.loads(pickle.dumps(simgen.open(stored_runs.write(tmp_path, made, [layout]))))
+    turn = Rotation.from_euler("xyz", [0.2, 0.1, 0.3])
+
+    def add(model):
+        return np.linalg.norm(turn.apply(model.vertices) - model.vertices, axis=1).mean()
+
+    expected = add(simgen.open(run / "bop").eval_models[3])
+    assert add(alone.eval_models[3]) == pytest.approx(expected, rel=0.005)
+    assert add(alone.models[3]) != pytest.approx(expected, rel=0.05)
+
+
 @settings(max_examples=8, derandomize=True, deadline=None, database=None)
 @given(
     size=st.tuples(st.integers(8, 61), st.integers(8, 61)),

@@ -4,6 +4,7 @@ ADD averages over vertices, and a CAD mesh has nearly all of its vertices in its
 """
 
 import hashlib
+from dataclasses import replace
 
 import igl
 import numpy as np
@@ -24,10 +25,18 @@ def eval_ply(model: Model) -> bytes:
     key = hashlib.sha256(_METHOD + model.digest.encode()).hexdigest()
     cached = cache_dir("eval_models") / f"{key}.ply"
     if not cached.is_file():
-        vertices, faces = even_mesh(model)
-        normals = np.nan_to_num(igl.per_vertex_normals(vertices, faces))
-        write_atomically(cached, models.ply(np.hstack([vertices * 1000, normals]), faces))
+        even = even_model(model)
+        columns = np.hstack([even.vertices * 1000, even.normals])
+        write_atomically(cached, models.ply(columns, even.faces))
     return cached.read_bytes()
+
+
+def even_model(model: Model) -> Model:
+    vertices, faces = even_mesh(model)
+    normals = np.nan_to_num(igl.per_vertex_normals(vertices, faces))
+    return replace(
+        model, vertices=vertices, faces=faces.astype(np.int32), normals=normals, texture=None
+    )
 
 
 def even_mesh(model: Model) -> tuple[np.ndarray, np.ndarray]:

@@ -47,6 +47,18 @@ class MeshFile:
             )
 
 
+@dataclass(frozen=True, eq=False)
+class EvenMesh:
+    """The model that a loader gives, meshed as BOP's writer does it for `models_eval`."""
+
+    load: Callable[[], Model]
+
+    def __call__(self) -> Model:
+        from simgen.formats.bop_eval_model import even_model  # so that opening stays quick
+
+        return even_model(self.load())
+
+
 class Models(Mapping[int, Model]):
     """Models by `obj_id`, each read once, when first asked for."""
 

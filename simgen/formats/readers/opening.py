@@ -10,7 +10,7 @@ from simgen.formats import MANIFEST
 from simgen.formats.readers import bop, capture, fat, imd, runs, ycb_video
 from simgen.formats.readers.files import folders_in, names_in
 from simgen.formats.readers.given import Given
-from simgen.formats.readers.meshes import Models
+from simgen.formats.readers.meshes import EvenMesh, Models
 from simgen.formats.readers.stored import StoredDataset
 from simgen.geometry import Intrinsics
 from simgen.storage import expand_home
@@ -137,6 +137,6 @@ def _within_run(dataset: StoredDataset, run: Path, folder: Path) -> StoredDatase
                 )
     if dataset.layout in ("imd", "fat") and isinstance(dataset.models, Models):
         # So that every format of a run gives the same scores.
-        for_scoring = bop.for_scoring(folders_in(run / "bop"), dataset.models)
-        return replace(dataset, eval_models=for_scoring)
+        even = Models({obj_id: EvenMesh(load) for obj_id, load in dataset.models.loaders.items()})
+        return replace(dataset, eval_models=bop.for_scoring(folders_in(run / "bop"), even))
     return dataset

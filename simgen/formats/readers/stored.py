@@ -146,7 +146,7 @@ class StoredDataset(Frames):
     models: Mapping[int, Model]
     """By `obj_id`, each read when first asked for. It may lack some, or all."""
     eval_models: Mapping[int, Model]
-    """The same, but BOP's `models_eval` meshes where there are any."""
+    """The same, but evenly meshed: BOP's `models_eval`, or their like for any run of ours."""
     notes: tuple[str, ...] = ()
     """What the reader had to work out, for the user to see."""
 
