@@ -1,49 +1,39 @@
 """Evenly spread random numbers that depend only on the seed, the pixel and the sample."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import drjit as dr
 import numpy as np
 
-from simgen.render.engine import MAX_BOUNCES, MAX_SAMPLES
-from simgen.render.rays import Float, Lanes, LongUInt, UInt, column_and_row, uniform, upload
-from simgen.seeds import stream
+from simgen.render.rays import Float, Lanes, LongUInt, UInt, column_and_row, uniform
 
-_PAIRS = 2 + 3 * (MAX_BOUNCES + 1)
 _PATHS_AT_ONCE = 1 << 20
 
 
-@cache
-def _points() -> Lanes:
-    """The two-dimensional Sobol sequence, 16 bits each way, in another order for each use.
-
-    Each order only swaps aligned runs, so its first 2ⁿ points are always evenly spread.
-    """
-    rng, bits = stream(0, "sample order"), MAX_SAMPLES.bit_length() - 1
-    index = np.tile(np.arange(MAX_SAMPLES, dtype=np.uint32), (_PAIRS, 1))
-    points = np.zeros_like(index)
-    column = 1 << 15
-    for bit in range(bits):
-        swaps = rng.integers(2, size=(_PAIRS, MAX_SAMPLES >> (bit + 1)), dtype=np.uint32)
-        is_set = (index >> bit & 1) ^ swaps.repeat(2 << bit, axis=1)
-        points ^= is_set * np.uint32(1 << (31 - bit) | column)
-        column ^= column >> 1
-    return upload(points, UInt)
-
-
 class Sampler:
-    """The numbers of one sample. Flipping bits at random keeps their even spread."""
+    """The numbers of one sample: a point of the two-dimensional Sobol sequence for each use.
+
+    Each use takes the points in another order and flips their bits at random. An order only swaps
+    aligned runs, so any such run of 2ⁿ places is evenly spread. Nothing is looked up, as a table's
+    cache misses cost more than this arithmetic.
+    """
 
     def __init__(self, seed: Lanes, place: Lanes) -> None:
-        self._points, self._sample = _points(), UInt(place % MAX_SAMPLES)
-        self._key = _mix(UInt(place // MAX_SAMPLES) + _mix(seed))
+        self._reversed = dr.brev(UInt(place)) >> 16
+        self._key = _mix(UInt(place >> 16) + _mix(seed))
 
     def pair(self, use: Lanes) -> tuple[Lanes, Lanes]:
         """Two numbers between 0 and 1. Uses 0 and 1 start a path; a bounce may take three more."""
-        point = dr.gather(UInt, self._points, UInt(use) * MAX_SAMPLES + self._sample)
-        point ^= _mix(self._key + UInt(use) * 0x9E3779B9)
-        return (Float(point >> 16) + 0.5) / 65536, (Float(point & 0xFFFF) + 0.5) / 65536
+        key = _mix(self._key + UInt(use) * 0x9E3779B9)
+        # In Laine and Karras's (2011) hash, a bit depends only on those below it.
+        u = self._reversed + key
+        for factor in (0x6C50B47C, 0xB82F1E52, 0xC7AFE638, 0x8D22F6E6):
+            u ^= u * factor
+        v = UInt(u)
+        for shift, mask in ((1, 0xAAAA), (2, 0xCCCC), (4, 0xF0F0), (8, 0xFF00)):
+            v ^= (v << shift) & mask  # Pascal's triangle, modulo 2
+        u, v = ((Float((x ^ flips) & 0xFFFF) + 0.5) / 65536 for x, flips in ((u, 0), (v, key >> 16)))
+        return u, v
 
 
 def average(
