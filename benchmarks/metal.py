@@ -50,7 +50,11 @@ def holes_and_wrong(profile: CameraProfile, scene: Scene, effort: int, views: in
     for pose, depth in zip(poses, depths(profile, scene, effort, poses), strict=True):
         labels = labeller.label((profile.sensor or profile).intrinsics, pose)
         ratios.append((depth / labels.depth)[labels.instances > 0])
-    ratio = np.concatenate(ratios)
+    return holes_and_wrong_of(np.concatenate(ratios))
+
+
+def holes_and_wrong_of(ratio: np.ndarray) -> np.ndarray:
+    """Their shares, from the sensed depth over the true one."""
     return np.array([np.mean(ratio == 0), np.mean((ratio > 0) & (abs(ratio - 1) > WRONG))])
 
 

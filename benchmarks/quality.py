@@ -8,6 +8,7 @@ import cases
 import numpy as np
 
 from simgen.render.blender.engine import BlenderEngine
+from simgen.render.blocks import BLOCK
 from simgen.render.fast.engine import FastEngine
 from simgen.render.labels import Labeller
 from simgen.render.probe import room_probe
@@ -36,23 +37,29 @@ def compare(parts: int, seed: int, frame: int, size: list[int], converged_sample
         return float(10 * np.log10(255**2 / np.mean(error**2)))
 
     fast, cycles = render(FastEngine(), 2), render(BlenderEngine(16), 3)
+    with closing(FastEngine()) as engine:
+        engine.load(plan.scene, probe, 2)
+        block = list(take.trajectory.T_world_camera[frame : frame + BLOCK])
+        shared = engine.render(profile.intrinsics, block, 4, together=True)[0]
     stock = cases.call_stock("radiance", plan, profile.intrinsics, pose)
-    brightness = fast[on_parts].mean() / converged[on_parts].mean() - 1
+    brightness = [x[on_parts].mean() / converged[on_parts].mean() - 1 for x in (fast, shared)]
     print(
         f"{parts} parts, seed {seed}, frame {frame}, {on_parts.mean():.1%} metal: "
-        f"fast {psnr(fast, on_parts):.2f} dB, Cycles {psnr(cycles, on_parts):.2f} dB, "
-        f"stock {psnr(stock, on_parts):.2f} dB, brightness {brightness:+.1%}; "
+        f"fast {psnr(fast, on_parts):.2f} dB, in a block {psnr(shared, on_parts):.2f} dB, "
+        f"Cycles {psnr(cycles, on_parts):.2f} dB, stock {psnr(stock, on_parts):.2f} dB, "
+        f"brightness {brightness[0]:+.1%} and {brightness[1]:+.1%}; "
         f"elsewhere fast {psnr(fast, ~on_parts):.1f} dB, Cycles {psnr(cycles, ~on_parts):.1f} dB",
         flush=True,
     )
-    return psnr(fast, on_parts) >= psnr(cycles, on_parts) and abs(brightness) <= 0.03
+    worse = min(psnr(fast, on_parts), psnr(shared, on_parts))
+    return worse >= psnr(cycles, on_parts) and np.abs(brightness).max() <= 0.03
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", type=int, nargs="+", choices=cases.LAYOUTS, default=[1, 5, 45])
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--frame", type=int, default=0)
+    parser.add_argument("--frame", type=int, default=60, help="the first of a block")
     parser.add_argument("--size", type=int, nargs=2, default=[640, 360])
     parser.add_argument("--converged", type=int, default=400, help="samples of the reference")
     o = parser.parse_args()

@@ -13,6 +13,7 @@ from simgen.config import Config
 from simgen.frame import Frame, Labels
 from simgen.plan import ScenePlan, visible_eyes
 from simgen.render.blender.engine import BlenderEngine
+from simgen.render.blocks import frame_blocks
 from simgen.render.device import choose_device
 from simgen.render.engine import Engine
 from simgen.render.probe import room_probe
@@ -38,6 +39,14 @@ def sees_room(config: Config, cameras: Iterable[RigCamera]) -> bool:
     return any(visible_eyes(config, camera.profile) for camera in cameras)
 
 
+def take_blocks(config: Config, plan: ScenePlan, take: Take) -> list[range]:
+    """The take's frames, in the runs that are rendered at once."""
+    poses = take.trajectory.T_world_camera[: take.video.frame_count]
+    if config.engine == "fast" and visible_eyes(config, take.profile):
+        return frame_blocks(plan.scene, take.profile.intrinsics, poses)
+    return [range(index, index + 1) for index in range(len(poses))]
+
+
 @dataclass(frozen=True, eq=False)
 class Sight:
     """What reaches a camera in one frame, and what is really there."""
@@ -51,7 +60,7 @@ class Sight:
 
 
 class Recorder:
-    """Renders any frame of any plan. It keeps the last scene set up, which takes seconds.
+    """Renders any frames of any plan. It keeps the last scene set up, which takes seconds.
 
     Use it from one thread, as a context manager. Only `develop` may be called from others.
     """
@@ -81,9 +90,9 @@ class Recorder:
         """The frames of one of the plan's takes, in order."""
         pending: deque[Future[Frame]] = deque()
         with ThreadPoolExecutor(side_threads()) as pool:
-            for index in range(take.video.frame_count):
-                pending.append(pool.submit(self.develop, self.look(plan, take, index)))
-                if len(pending) > side_threads():
+            for block in take_blocks(self._config, plan, take):
+                pending += (pool.submit(self.develop, s) for s in self.sights(plan, take, block))
+                while len(pending) > max(side_threads(), len(block)):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
@@ -106,14 +115,21 @@ class Recorder:
             self._labeller = Labeller(plan.scene)
         self._plan = plan
 
-    def look(self, plan: ScenePlan, take: Take, index: int) -> Sight:
+    def sights(self, plan: ScenePlan, take: Take, block: range) -> list[Sight]:
+        """One of `take_blocks`; or any one frame, which then has a noise of its own."""
         self.set_up(plan)
         assert self._labeller
-        radiance, active = self._render(take, index), self._trace(take, index)
-        with self.stopwatch.timing("labels"):
-            T_world_camera = take.trajectory.T_world_camera[index]
-            labels = self._labeller.label(take.profile.intrinsics, T_world_camera)
-        return Sight(plan, take, index, radiance, active, labels)
+        sights, eyes = [], self._render(take, block)
+        for number, index in enumerate(block):
+            radiance, active = [images[number] for images in eyes], self._trace(take, index)
+            with self.stopwatch.timing("labels"):
+                T_world_camera = take.trajectory.T_world_camera[index]
+                labels = self._labeller.label(take.profile.intrinsics, T_world_camera)
+            sights.append(Sight(plan, take, index, radiance, active, labels))
+        return sights
+
+    def look(self, plan: ScenePlan, take: Take, index: int) -> Sight:
+        return self.sights(plan, take, range(index, index + 1))[0]
 
     def develop(self, sight: Sight) -> Frame:
         """What the camera makes of a sight."""
@@ -139,15 +155,16 @@ class Recorder:
 
         return FastEngine(self._config.samples)
 
-    def _render(self, take: Take, index: int) -> list[np.ndarray]:
-        eyes = visible_eyes(self._config, take.profile)
-        if not eyes:
-            return []
-        assert self._engine
-        poses = [take.trajectory.T_world_camera[index] @ T_camera_eye for T_camera_eye in eyes]
-        seed = draw_seed(self._config.seed, "paths", *_identity(take), index)
-        with self.stopwatch.timing("light"):
-            return self._engine.render(take.profile.intrinsics, poses, seed)
+    def _render(self, take: Take, block: range) -> list[list[np.ndarray]]:
+        """Eye by eye. Eyes share no paths, since stereo would match on their common noise."""
+        poses, images = take.trajectory.T_world_camera[block], []
+        for eye, T_camera_eye in enumerate(visible_eyes(self._config, take.profile)):
+            assert self._engine
+            seed = draw_seed(self._config.seed, "paths", *_identity(take), block.start, eye)
+            with self.stopwatch.timing("light"):
+                view = take.profile.intrinsics, list(poses @ T_camera_eye)
+                images.append(self._engine.render(*view, seed, together=len(block) > 1))
+        return images
 
     def _trace(self, take: Take, index: int) -> list[ActiveImage]:
         if not (self._tracer and take.profile.sensor):

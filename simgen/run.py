@@ -131,6 +131,7 @@ class _Run:
         self._expected: Cost | None = None
         self._first_of_layout: dict[str, int] = {}
         self._frames_a_scene = 0
+        self._shard_frames: set[int] | None = None
 
     def run(self) -> Summary:
         asked, folder, dry = self._planner.scene_count, self._folder, self._options.dry_run
@@ -201,9 +202,13 @@ class _Run:
         return plans
 
     def _frames_left(self, task: Task) -> int:
-        frames = range(task.first, self._frames_a_scene, task.step)
         recorded = self._folder.journal.recorded_frames(task.scene)
-        return len(frames) - sum(frame in frames for frame in recorded)
+        if task.step == 1:
+            return self._frames_a_scene - len(recorded)
+        if self._shard_frames is None:  # a shard that has part of a scene has no other task
+            blocks = task.blocks(self._config, self._planner.scene(task.scene))
+            self._shard_frames = {number for block in blocks for number in block.numbers}
+        return len(self._shard_frames.difference(recorded))
 
     def _estimate(self, crew: Crew, tasks: Sequence[Task]) -> None:
         frames: Counter[str] = Counter()

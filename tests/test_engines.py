@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from scenes import ROOM, TABLE, box, cylinder, from_above, place, scene_of
 from simgen.assets.catalogue import find_objects
 from simgen.errors import SimgenError
-from simgen.geometry import Intrinsics, look_at
+from simgen.geometry import Intrinsics, look_at, rigid
 from simgen.render.blender.engine import BlenderEngine
 from simgen.render.blender.process import BlenderProcess
 from simgen.render.fast.engine import FastEngine
@@ -141,21 +141,29 @@ def test_the_probe_gives_the_table_its_illuminance(workshop):
     assert probe.max() > 20 * np.median(probe)  # there are windows
 
 
-def test_the_fast_engine_meets_the_quality_floor(workshop):
+def block_from(pose):
+    """Four frames of an orbit, as far apart as those that share their paths may be."""
+    turns = Rotation.from_rotvec(np.outer(np.radians([0, 2.6, 5.2, 7.8]), [0, 0, 1]))
+    return [rigid(turn) @ pose for turn in turns.as_matrix()]
+
+
+def test_the_fast_engine_meets_the_quality_floor_alone_and_in_a_block(workshop):
     scene, _, camera, pose = workshop
     images = []
     for seed, engine in enumerate([BlenderEngine(320), BlenderEngine(16), FastEngine()]):
         with closing(engine):
             images.append(render(engine, *workshop, seed))
+    images.append(engine.render(camera, block_from(pose), 3, together=True)[0])
     labels = Labeller(scene).label(camera, pose)
     profile = load_profile("d405").model_copy(update={"intrinsics": camera})
-    truth, cycles, fast = (
+    truth, cycles, *fasts = (
         ideal_capture(profile, image, labels.depth, 14).colour.astype(float) for image in images
     )
     metal = labels.instances > 0
-    assert np.mean((fast - truth)[metal] ** 2) <= np.mean((cycles - truth)[metal] ** 2)
-    assert images[2][metal].mean() == pytest.approx(images[0][metal].mean(), rel=0.03)
-    assert np.sqrt(np.mean((fast - truth)[~metal] ** 2)) < 255 / 100  # 40 dB
+    for fast, radiance in zip(fasts, images[2:], strict=True):
+        assert np.mean((fast - truth)[metal] ** 2) <= np.mean((cycles - truth)[metal] ** 2)
+        assert radiance[metal].mean() == pytest.approx(images[0][metal].mean(), rel=0.03)
+        assert np.sqrt(np.mean((fast - truth)[~metal] ** 2)) < 255 / 100  # 40 dB
 
 
 def test_the_engines_show_the_same_room_past_the_table(workshop):
@@ -175,7 +183,8 @@ def test_the_same_seed_gives_the_same_light_and_another_does_not(engine, worksho
 def test_a_new_scene_and_camera_compile_nothing(workshop):
     def kernels(scene, probe, camera, pose, samples):
         with dr.scoped_set_flag(dr.JitFlag.KernelHistory):
-            render(FastEngine(samples), scene, probe, camera, pose, seed=samples)
+            render(engine := FastEngine(samples), scene, probe, camera, pose, seed=samples)
+            engine.render(camera, block_from(pose), samples, together=True)
             Labeller(scene).label(camera, pose)
         return {kernel["hash"] for kernel in dr.kernel_history([dr.KernelType.JIT])}
 

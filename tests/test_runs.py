@@ -70,13 +70,13 @@ def copy(unbroken, tmp_path):
 @pytest.fixture
 def looked(monkeypatch):
     """The scene and index of each frame that this process renders."""
-    frames, look = [], Recorder.look
+    frames, sights = [], Recorder.sights
 
-    def noting(self, plan, take, index):
-        frames.append((plan.number, index))
-        return look(self, plan, take, index)
+    def noting(self, plan, take, block):
+        frames.extend((plan.number, index) for index in block)
+        return sights(self, plan, take, block)
 
-    monkeypatch.setattr(Recorder, "look", noting)
+    monkeypatch.setattr(Recorder, "sights", noting)
     return frames
 
 
@@ -88,7 +88,7 @@ def test_time_is_reported_by_stage(unbroken):
 
 
 def test_kills_while_rendering_and_writing_leave_no_trace(tmp_path, whole):
-    for place in [("simgen.recorder:Recorder", "look", 8), ("pathlib:Path", "replace", 40)]:
+    for place in [("simgen.recorder:Recorder", "sights", 8), ("pathlib:Path", "replace", 40)]:
         killed = start("-c", KILLED, *place, *arguments(tmp_path))
         output = killed.communicate()[0]
         assert killed.returncode == -signal.SIGKILL, output
@@ -269,15 +269,15 @@ def test_impossible_options_are_refused(tmp_path, options):
 
 
 def test_a_scene_that_keeps_failing_is_named_and_the_rest_are_kept(tmp_path, whole, monkeypatch):
-    look, faults = Recorder.look, Counter({1: 1, 2: 3})
+    sights, faults = Recorder.sights, Counter({1: 1, 2: 3})
 
-    def failing(self, plan, take, index):
+    def failing(self, plan, take, block):
         if faults[plan.number]:
             faults[plan.number] -= 1
             raise SimgenError("the engine stopped")
-        return look(self, plan, take, index)
+        return sights(self, plan, take, block)
 
-    monkeypatch.setattr(Recorder, "look", failing)
+    monkeypatch.setattr(Recorder, "sights", failing)
     with pytest.raises(SimgenError, match=r"^scene 000002_single keeps failing: the engine stop"):
         generate(tmp_path)
     assert Journal(tmp_path).done_scenes() == {0, 1, 3}

@@ -12,6 +12,7 @@ from simgen.assets.load import model_from_mesh
 from simgen.assets.model import Texture
 from simgen.geometry import Intrinsics, look_at, rigid
 from simgen.render import device
+from simgen.render.blocks import BLOCK
 from simgen.render.source import ActiveView, Source
 from simgen.scene.placed import PlacedPart
 from simgen.scene.room import Box, Room
@@ -50,19 +51,20 @@ def render_trial(engine_name: str, gpu: bool) -> dict[str, np.ndarray]:
     scene = _scene()
     probe = np.full((64, 128, 3), 100, np.float32)
     probe[10:25, 20:50] = 600
-    pose = look_at((0.05, -0.16, 0.13), (0, 0, 0.02))
+    poses = [look_at((0.05 + 0.004 * i, -0.16, 0.13), (0, 0, 0.02)) for i in range(BLOCK)]
+    pose = poses[0]
 
     engine = FastEngine(_SAMPLES) if engine_name == "fast" else BlenderEngine(_SAMPLES, gpu)
     with closing(engine):
         engine.load(scene, probe, seed=0)
-        (colour,) = engine.render(_VIEW, [pose], seed=0)
+        colour = engine.render(_VIEW, [pose], 0) + engine.render(_VIEW, poses, 0, together=True)
     labels = Labeller(scene).label(_VIEW, pose)
     lamp = Source(rigid(None, (0.03, 0, 0)), 850, np.full((8, 8), 255, np.uint8), (1.0, 1.0))
     lit = ActiveLight(scene, _SAMPLES).trace(ActiveView(_VIEW, rigid(), lamp), pose, seed=0)
     return {
         "instances": labels.instances,
         "depth": labels.depth,
-        "colour": colour,
+        "colour": np.array(colour),
         "own light": lit.signal,
     }
 

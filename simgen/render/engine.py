@@ -24,9 +24,16 @@ class Engine(Protocol):
         ...
 
     def render(
-        self, intrinsics: Intrinsics, T_world_eyes: Sequence[np.ndarray], seed: int
+        self,
+        intrinsics: Intrinsics,
+        T_world_eyes: Sequence[np.ndarray],
+        seed: int,
+        together: bool = False,
     ) -> list[np.ndarray]:
-        """For each eye, (H, W, 3) float32 linear RGB in cd/m², averaged over each pixel."""
+        """For each eye, (H, W, 3) float32 linear RGB in cd/m², averaged over each pixel.
+
+        With `together` they are one eye in a block of frames, and may share their noise.
+        """
         ...
 
     def close(self) -> None: ...

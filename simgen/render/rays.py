@@ -1,7 +1,8 @@
 """Rays against triangles, on Mitsuba and Dr.Jit. Labels and the fast engine both stand on this."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import drjit as dr
@@ -49,7 +50,8 @@ class Records:
         return [record[column] for column in range(self._columns)]
 
 
-class Hit(NamedTuple):
+@dataclass
+class Hit:
     t: Lanes
     """In lengths of the ray's direction; infinite for a miss."""
     prim_index: Lanes

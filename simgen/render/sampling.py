@@ -1,6 +1,6 @@
 """Evenly spread random numbers that depend only on the seed, the pixel and the sample."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import drjit as dr
 import numpy as np
@@ -32,35 +32,42 @@ class Sampler:
         v = UInt(u)
         for shift, mask in ((1, 0xAAAA), (2, 0xCCCC), (4, 0xF0F0), (8, 0xFF00)):
             v ^= (v << shift) & mask  # Pascal's triangle, modulo 2
-        u, v = ((Float((x ^ flips) & 0xFFFF) + 0.5) / 65536 for x, flips in ((u, 0), (v, key >> 16)))
-        return u, v
+        v ^= key >> 16
+        return (Float(u & 0xFFFF) + 0.5) / 65536, (Float(v & 0xFFFF) + 0.5) / 65536
 
 
-def average(
-    sample: Callable[[Lanes, Lanes, Sampler], list[Lanes]],
-    where: Sequence[np.ndarray] | np.ndarray,
-    samples: int,
-    seed: int,
-) -> np.ndarray:
-    """(N, C): the mean of the C numbers that `sample(x, y, sampler)` gives, at N pixels.
+Sample = Callable[[Lanes, Lanes, Sampler], list[Lanes]]
+"""Gives some numbers for one sample of the pixel (x, y)."""
 
-    `where` is their rows and their columns. Pixels take their samples from one sequence in Z
-    order, as Ahmed and Wonka (2020) do, so that neighbours' errors cancel and leave no blotches.
-    A pixel's samples run side by side, and are summed in a fixed order.
+
+def draw(
+    sample: Sample, where: Sequence[np.ndarray] | np.ndarray, samples: int, seed: int
+) -> Iterator[list[Lanes]]:
+    """The numbers of every sample, in batches of whole pixels. A pixel's lie side by side.
+
+    `where` is the pixels' rows and columns. They take their samples from one sequence in Z order,
+    as Ahmed and Wonka (2020) do, so that neighbours' errors cancel and leave no blotches.
     """
     count, stride, opaque_seed = uniform([samples, 1 << (samples - 1).bit_length(), seed], UInt)
     pixels = where[0].astype(np.uint32) << 16 | where[1].astype(np.uint32)
-    sums = []
     for batch in np.array_split(pixels, len(pixels) * samples // _PATHS_AT_ONCE + 1):
         number, slot = column_and_row(dr.arange(UInt, len(batch) * samples), count)
         pixel = dr.gather(UInt, UInt(batch), UInt(slot))
         x, y = pixel & 0xFFFF, pixel >> 16
-        place = LongUInt(_spread_bits(x) | _spread_bits(y) << 1) * LongUInt(stride) + LongUInt(
-            UInt(number)
-        )
-        values = sample(Float(x), Float(y), Sampler(opaque_seed, place))
+        first = LongUInt(_spread_bits(x) | _spread_bits(y) << 1) * LongUInt(stride)
+        values = sample(Float(x), Float(y), Sampler(opaque_seed, first + LongUInt(UInt(number))))
         dr.eval(values)
-        sums.append(np.column_stack([dr.block_sum(value, samples).numpy() for value in values]))
+        yield values
+
+
+def average(
+    sample: Sample, where: Sequence[np.ndarray] | np.ndarray, samples: int, seed: int
+) -> np.ndarray:
+    """(N, C): the mean of the C numbers of `sample` at N pixels, summed in a fixed order."""
+    sums = [
+        np.column_stack([dr.block_sum(value, samples).numpy() for value in values])
+        for values in draw(sample, where, samples, seed)
+    ]
     return np.concatenate(sums) / np.float32(samples)
 
 

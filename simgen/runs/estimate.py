@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from simgen.formats.files import to_json
 from simgen.plan import Planner, ScenePlan
-from simgen.recorder import Recorder, sees_room
+from simgen.recorder import Recorder, sees_room, take_blocks
 from simgen.render.probe import room_probe
 from simgen.runs.folder import open_dataset
 from simgen.runs.tasks import Job
@@ -46,7 +46,7 @@ class Cost:
 
 
 def measure(job: Job, planner: Planner, recorder: Recorder, scenes: Sequence[int]) -> list[Cost]:
-    """Each scene's cost, from its set-up and the middle frame of each of its videos."""
+    """Each scene's cost, from its set-up and the middle frames of each of its videos."""
     costs: list[Cost] = []
     for scene in scenes:
         start = time.perf_counter()
@@ -58,7 +58,7 @@ def measure(job: Job, planner: Planner, recorder: Recorder, scenes: Sequence[int
         if not costs:
             trial = replace(plan)
             for take in {take.video.camera: take for take in plan.takes}.values():
-                recorder.develop(recorder.look(trial, take, 0))
+                recorder.develop(recorder.sights(trial, take, _middle(job, plan, take))[0])
         start = time.perf_counter()
         recorder.set_up(plan)
         cost = Cost(seconds=planning + time.perf_counter() - start)
@@ -75,14 +75,20 @@ def _frame_cost(
     with tempfile.TemporaryDirectory(prefix="simgen-sample-") as folder:
         dataset = open_dataset(job, planner, Path(folder))
         start = time.perf_counter()
-        sight = recorder.look(plan, take, take.video.frame_count // 2)
+        sights = recorder.sights(plan, take, _middle(job, plan, take))
         seen = time.perf_counter()
-        note = dataset.write_frame(take.video, recorder.develop(sight))
+        note = dataset.write_frame(take.video, recorder.develop(sights[0]))
         # In a run, the camera and the files overlap with the light, and spread over the cores.
-        seconds = seen - start + (time.perf_counter() - seen) / len(os.sched_getaffinity(0))
+        seconds = (time.perf_counter() - seen) / len(os.sched_getaffinity(0))
+        seconds += (seen - start) / len(sights)
         files = [path.lstat() for path in Path(folder).rglob("*") if not path.is_dir()]
     sizes = {file.st_ino: 512 * file.st_blocks for file in files}
     return Cost(1, seconds, sum(sizes.values()) + len(to_json(note)), len(sizes))
+
+
+def _middle(job: Job, plan: ScenePlan, take: Take) -> range:
+    middle = take.video.frame_count // 2
+    return next(block for block in take_blocks(job.config, plan, take) if middle in block)
 
 
 def check_space(out: Path, cost: Cost) -> list[str]:

@@ -16,6 +16,7 @@ from simgen.plan import ScenePlan
 from simgen.report.preview import MAX_ROWS, preview_row
 from simgen.runs.journal import Journal, Record
 from simgen.storage import write_atomically
+from simgen.takes import Take
 
 # Recording flushes the file system, so frames are recorded in batches of this age.
 _RECORD_EVERY_S = 5
@@ -26,7 +27,7 @@ class SceneBook:
 
     def __init__(self, plan: ScenePlan, journal: Journal, dataset: Dataset) -> None:
         self.plan, self._journal, self._dataset = plan, journal, dataset
-        self.frames = [(take, i) for take in plan.takes for i in range(take.video.frame_count)]
+        self._frame_count = sum(take.video.frame_count for take in plan.takes)
         self.writing: list[Future[None]] = []
         self._written: dict[int, Record] = {}
         self._recorded_at = time.monotonic()
@@ -47,9 +48,8 @@ class SceneBook:
         self._journal.begin(self.plan.number)
         return True
 
-    def write(self, number: int, frame: Frame) -> None:
+    def write(self, number: int, take: Take, frame: Frame) -> None:
         """Called from several threads."""
-        take = self.frames[number][0]
         note = self._dataset.write_frame(take.video, frame)
         if frame.index == 0:
             place = next(i for i, other in enumerate(self.plan.takes) if other is take)
@@ -84,8 +84,8 @@ class SceneBook:
         with closing(self._locks):
             self.record_all()
             with self._locks.holding(f"scene {scene}"):
-                if len(journal.recorded_frames(scene)) == len(self.frames):
-                    records = [journal.frame(scene, number) for number in range(len(self.frames))]
+                if len(journal.recorded_frames(scene)) == self._frame_count:
+                    records = [journal.frame(scene, number) for number in range(self._frame_count)]
                     if all(records) and not journal.is_done(scene):
                         self._finish(list(filter(None, records)))
 

@@ -4,15 +4,17 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import takewhile
 
 from simgen.plan import Planner, ScenePlan
 from simgen.recorder import Recorder, Sight, side_threads
+from simgen.render.blocks import BLOCK
 from simgen.runs.estimate import Cost, measure
 from simgen.runs.folder import open_dataset
 from simgen.runs.identity import describe_differences, identify_setting
 from simgen.runs.journal import Journal
 from simgen.runs.scene_book import SceneBook
-from simgen.runs.tasks import Job, RunError, Task
+from simgen.runs.tasks import Block, Job, RunError, Task
 
 _POLL_S = 0.2
 
@@ -31,7 +33,7 @@ class Studio:
         self._journal, self._dataset = Journal(job.out), open_dataset(job, planner, job.out)
         self._recorder = Recorder(job.config)
         self._pool, self._clerk = ThreadPoolExecutor(side_threads()), ThreadPoolExecutor(1)
-        self._room_for_frames = threading.Semaphore(side_threads() + 1)
+        self._room_for_frames = threading.Semaphore(side_threads() + BLOCK)
         self.stopwatch, self.device = self._recorder.stopwatch, self._recorder.device
 
     def close(self) -> None:
@@ -55,7 +57,7 @@ class Studio:
             )
         book = SceneBook(self._plan(task.scene), self._journal, self._dataset)
         try:
-            wanted: Sequence[int] = range(task.first, len(book.frames), task.step)
+            wanted = task.blocks(self._job.config, book.plan)
             while wanted := self._render_unclaimed(book, wanted, on_frames):
                 # Others have claimed the rest. If one of them dies, its claims come free.
                 self._clerk.submit(book.record_all).result()
@@ -69,28 +71,35 @@ class Studio:
         return closed
 
     def _render_unclaimed(
-        self, book: SceneBook, numbers: Sequence[int], on_frames: Callable[[int], object]
-    ) -> list[int]:
-        """Gives the frames that are in other hands."""
+        self, book: SceneBook, blocks: Sequence[Block], on_frames: Callable[[int], object]
+    ) -> list[Block]:
+        """Gives the blocks that are in other hands."""
         claimed_by_others = []
-        for number in filter(book.is_missing, numbers):
+        for block in blocks:
+            if not (missing := list(filter(book.is_missing, block.numbers))):
+                continue
             on_frames(0)
             self._recorder.set_up(book.plan)  # before the claim, so that no one waits for it
-            if not book.claim(number):
-                claimed_by_others.append(number)
+            # Whoever has the first of a block's frames is left the rest.
+            claimed = list(takewhile(book.claim, missing))
+            if claimed != missing:
+                claimed_by_others.append(block)
+            if not claimed:
                 continue
-            sight = self._recorder.look(book.plan, *book.frames[number])
-            self._room_for_frames.acquire()
-            book.writing.append(self._pool.submit(self._store, book, number, sight))
-            book.raise_failed_write()
-            on_frames(1)
+            sights = self._recorder.sights(book.plan, block.take, block.indices)
+            for number in claimed:
+                sight = sights[block.numbers.index(number)]
+                self._room_for_frames.acquire()
+                book.writing.append(self._pool.submit(self._store, book, number, sight))
+                book.raise_failed_write()
+                on_frames(1)
         return claimed_by_others
 
     def _store(self, book: SceneBook, number: int, sight: Sight) -> None:
         try:
             frame = self._recorder.develop(sight)
             with self.stopwatch.timing("files"):
-                book.write(number, frame)
+                book.write(number, sight.take, frame)
             # If this fails, the frames stay unrecorded, and closing the book meets the error again.
             self._clerk.submit(book.record_if_due)
         finally:

@@ -3,11 +3,15 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from simgen.config import Config
 from simgen.errors import SimgenError
+from simgen.plan import ScenePlan
+from simgen.recorder import take_blocks
 from simgen.runs.identity import Identity
 from simgen.seeds import draw_seed
+from simgen.takes import Take
 
 
 class RunError(SimgenError):
@@ -23,13 +27,31 @@ class Job:
     identity: Identity
 
 
+class Block(NamedTuple):
+    """Frames that are rendered at once."""
+
+    take: Take
+    indices: range
+    """In their video."""
+    numbers: range
+    """In their scene."""
+
+
 @dataclass(frozen=True)
 class Task:
-    """Every `step`th frame of a scene, from the frame `first`."""
+    """Every `step`th block of a scene's frames, from the block `first`."""
 
     scene: int
     first: int = 0
     step: int = 1
+
+    def blocks(self, config: Config, plan: ScenePlan) -> list[Block]:
+        blocks, count = [], 0
+        for take in plan.takes:
+            for indices in take_blocks(config, plan, take):
+                blocks.append(Block(take, indices, range(count, count + len(indices))))
+                count += len(indices)
+        return blocks[self.first :: self.step]
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,11 @@ class BlenderEngine:
         self._blender.call("simgen.render.blender.stage:build", scene, probe)
 
     def render(
-        self, intrinsics: Intrinsics, T_world_eyes: Sequence[np.ndarray], seed: int
+        self,
+        intrinsics: Intrinsics,
+        T_world_eyes: Sequence[np.ndarray],
+        seed: int,
+        together: bool = False,
     ) -> list[np.ndarray]:
         function = "simgen.render.blender.stage:render"
         return [

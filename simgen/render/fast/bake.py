@@ -5,7 +5,7 @@ import numpy as np
 
 from simgen.render.fast.backdrop import Backdrop
 from simgen.render.fast.denoise import denoise
-from simgen.render.fast.paths import Parts
+from simgen.render.fast.paths import Parts, Path
 from simgen.render.fast.table_light import Focus, TableLight
 from simgen.render.part_surfaces import LIFT
 from simgen.render.rays import Float, Lanes, Vector, uniform
@@ -53,7 +53,7 @@ def _trace(
         u, v = sampler.pair(1)
         x, y = focus.to_table((column + u) * texel, (row + v) * texel)
         direction, unblocked, density = backdrop.sky.sample_upwards(*sampler.pair(0))
-        path = parts.follow(Vector(x, y, LIFT), direction, sampler)
+        path = parts.follow(Path.along(Vector(x, y, LIFT), direction), sampler, coherent=True)
         reflected = backdrop.path_radiance(path, light, Float(0.004))
         found = dr.select(path.bounces > 0, reflected, unblocked)
         return [*(found / density), *(unblocked / density)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import drjit as dr
 
@@ -9,10 +10,11 @@ from simgen.render.engine import MAX_BOUNCES
 from simgen.render.fast.sky import Sky
 from simgen.render.lobe import Lobe
 from simgen.render.part_surfaces import LIFT, PartSurfaces
-from simgen.render.rays import Float, Lanes, UInt, Vector, uniform
+from simgen.render.rays import Float, Hit, Lanes, UInt, Vector, uniform
 from simgen.render.sampling import Sampler
 from simgen.render.surroundings import Surroundings
 from simgen.scene.placed import PlacedPart
+from simgen.scene.surface import Surface
 
 AIMS = 4
 """Bright directions of the room that each bounce weighs. It tests at most one for shadow."""
@@ -34,10 +36,21 @@ class Path:
     aimed_light: Lanes
     """What its bounces have gathered by aiming at the room."""
     bounces: Lanes
-    first_albedo: Lanes
-    first_matte: Lanes
-    first_normal: Lanes
-    """Of the first part that it met, for the denoiser; 0 if it met none."""
+    albedo: Lanes
+    """The green of the first part that it met."""
+
+    @classmethod
+    def along(cls, origin: Lanes, direction: Lanes) -> "Path":
+        return cls(origin, direction, Float(1e9), Vector(1), Vector(0), UInt(0), Float(1))
+
+
+class Bounce(NamedTuple):
+    onward: Path
+    surface: Surface
+    outward: Lanes
+    """The triangle's own normal."""
+    aimed_at: Lanes
+    """Where the light that it gathered from the room came from."""
 
 
 class Parts:
@@ -47,54 +60,51 @@ class Parts:
         self._surroundings, self._sky = surroundings, sky
         (self._white,) = uniform(sky.table_light.mean())
 
-    def follow(self, origin: Lanes, direction: Lanes, sampler: Sampler) -> Path:
-        """The path of a unit ray, up to where it leaves the parts for good."""
+    def follow(self, path: Path, sampler: Sampler, coherent: bool = False) -> Path:
+        """The path, carried on to where it leaves the parts for good."""
 
-        def step(path: Path, *hit: Lanes) -> tuple[Lanes, ...]:
-            onward = self._bounce(path, *hit, sampler=sampler)
-            return onward, *self._next_hit(onward, coherent=False)
+        def step(path: Path, hit: Hit) -> tuple[Path, Hit]:
+            onward = self.bounce(path, hit, sampler).onward
+            return onward, self.next_hit(onward)
 
-        unmet = Vector(0), Float(0), Vector(0)
-        path = Path(origin, direction, Float(1e9), Vector(1), Vector(0), UInt(0), *unmet)
-        state = (path, *self._next_hit(path, coherent=True))
-        return dr.while_loop(state, lambda _, t, *hit: dr.isfinite(t), step)[0]
+        state = path, self.next_hit(path, coherent)
+        return dr.while_loop(state, lambda _, hit: dr.isfinite(hit.t), step)[0]
 
-    def _next_hit(self, path: Path, coherent: bool) -> tuple[Lanes, Lanes, Lanes]:
+    def next_hit(self, path: Path, coherent: bool = False) -> Hit:
         limit = dr.minimum(self._surroundings.table_distance(path.origin, path.direction), 1e30)
         alive = path.weight.y > 0
-        hit = self.triangles.first_hit(path.origin, path.direction, limit, alive, coherent)
-        return hit.t, hit.prim_index, hit.prim_uv
+        return self.triangles.first_hit(path.origin, path.direction, limit, alive, coherent)
 
-    def _bounce(self, path: Path, t: Lanes, face: Lanes, uv: Lanes, *, sampler: Sampler) -> Path:
-        point = dr.fma(path.direction, t, path.origin)
-        surface, outward = self._surfaces.at(self._patches, point, path.direction, face, uv)
+    def bounce(self, path: Path, hit: Hit, sampler: Sampler) -> Bounce:
+        point = dr.fma(path.direction, hit.t, path.origin)
+        surface, outward = self._surfaces.at(
+            self._patches, point, path.direction, hit.prim_index, hit.prim_uv
+        )
         lobe, origin = Lobe(surface, path.direction), dr.fma(outward, LIFT, point)
 
-        is_first = path.bounces == 0
-        albedo = dr.select(is_first, surface.reflectance, path.first_albedo)
+        albedo = dr.select(path.bounces == 0, surface.reflectance.y, path.albedo)
         turn, aim, (pick, luck) = (sampler.pair(3 * path.bounces + use) for use in (2, 3, 4))
-        aimed = albedo.y * self._aimed_light(lobe, origin, path.weight / albedo.y, aim, pick)
+        aimed, aimed_at = self._aimed_light(lobe, origin, path.weight / albedo, aim, pick)
         leaving = lobe.sample(*turn)
         weight = path.weight * lobe.weight(leaving)
-        chance = dr.minimum(dr.max(weight) / (_FAINT * albedo.y), 1)
+        chance = dr.minimum(dr.max(weight) / (_FAINT * albedo), 1)
         survives = (luck < chance) & (path.bounces < MAX_BOUNCES)
         survives &= dr.dot(leaving, outward) > 0
-        return Path(
+        onward = Path(
             origin=origin,
             direction=leaving,
             density=lobe.density(leaving),
             weight=dr.select(survives, weight / chance, 0),
-            aimed_light=path.aimed_light + aimed,
+            aimed_light=dr.fma(aimed, albedo, path.aimed_light),
             bounces=path.bounces + 1,
-            first_albedo=albedo,
-            first_matte=dr.select(is_first, surface.matte, path.first_matte),
-            first_normal=dr.select(is_first, surface.normal, path.first_normal),
+            albedo=albedo,
         )
+        return Bounce(onward, surface, outward, aimed_at)
 
     def _aimed_light(
         self, lobe: Lobe, origin: Lanes, weight: Lanes, aim: Lanes, pick: Lanes
-    ) -> Lanes:
-        """The room's direct light, less the share that is left to the reflected ray."""
+    ) -> tuple[Lanes, Lanes]:
+        """The room's direct light, less what is left to the reflected ray; and its direction."""
         (u, v), total = aim, Float(0)
         direction, colour = Vector(0, 0, 1), Vector(0)
         for i in range(AIMS):
@@ -111,9 +121,8 @@ class Parts:
         light = colour * total * weight * lobe.weight(direction)
         chance = dr.minimum(dr.max(light) / (_WORTH_A_RAY * self._white), 1)
         tested = (pick < chance) & dr.isinf(self._surroundings.table_distance(origin, direction))
-        return dr.select(
-            tested & ~self.triangles.blocks(origin, direction, tested), light / chance, 0
-        )
+        arrives = tested & ~self.triangles.blocks(origin, direction, tested)
+        return dr.select(arrives, light / chance, 0), direction
 
 
 def power_share(density: Lanes, other: Lanes) -> Lanes:
