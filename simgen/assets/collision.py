@@ -20,6 +20,7 @@ import trimesh
 from filelock import FileLock
 from scipy.spatial import ConvexHull, QhullError
 
+from simgen.array_files import read_npz
 from simgen.assets import repair
 from simgen.assets.model import Model
 from simgen.child import python_command
@@ -149,8 +150,7 @@ def _run_coacd(model: Model, mesh: trimesh.Trimesh) -> list[np.ndarray]:
             last_words = error.stderr.strip().rpartition("\n")[2]
             reason = f"CoACD stopped with status {error.returncode} {last_words}".strip()
             raise _failure(model, reason) from None
-        with np.load(result) as pieces:
-            return list(pieces.values())
+        return list(read_npz(result).values())
 
 
 def _failure(model: Model, reason: str) -> SimgenError:
@@ -189,8 +189,7 @@ def _write(path: Path, model: Model, pieces: Pieces) -> None:
 def _read(path: Path, shape: Model | None = None) -> Pieces | None:
     """None if the file is missing, damaged, or made for other settings or another `shape`."""
     try:
-        with path.open("rb") as file:
-            stored = dict(np.load(file))
+        stored = read_npz(path)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None
     if stored["settings"] != SETTINGS:

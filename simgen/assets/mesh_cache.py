@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simgen.array_files import read_npz
 from simgen.assets.meshfiles.side_files import SideFiles
 from simgen.assets.model import Model, Texture
 from simgen.storage import cache_dir, write_atomically
@@ -41,8 +42,7 @@ def store(file: Path, model: Model, unit: float | None, beside: SideFiles) -> No
 def recall(file: Path, beside: SideFiles) -> tuple[Model, float | None] | None:
     """What was stored. None if that is missing or damaged, or a file that it names has changed."""
     try:
-        with file.open("rb") as opened:
-            stored = dict(np.load(opened))
+        stored = read_npz(file)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None
     unit, digests = json.loads(str(stored.pop("notes")))

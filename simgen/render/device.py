@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simgen.array_files import read_npz
 from simgen.child import python_command
 from simgen.errors import SimgenError
 
@@ -85,5 +86,4 @@ def _trial(engine: str, device: str) -> Mapping[str, np.ndarray]:
         file = Path(folder, "trial.npz")
         command = python_command("-m", "simgen.render.device_trial", engine, device, file)
         subprocess.run(command, capture_output=True, check=True, timeout=_TRIAL_TIMEOUT_S)
-        with np.load(file) as images:
-            return dict(images)
+        return read_npz(file)

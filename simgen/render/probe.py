@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
+from simgen.array_files import read_npy
 from simgen.errors import SimgenError
 from simgen.render.blender.process import BlenderProcess
 from simgen.render.panorama import check_panorama_path, read_panorama
@@ -77,7 +78,7 @@ def _kept(recipe: tuple[object, ...], make: Callable[[], np.ndarray]) -> np.ndar
                 content = io.BytesIO()
                 np.save(content, make())
                 write_atomically(path, content.getvalue())
-    return np.load(path)
+    return read_npy(path)
 
 
 def direction(u: np.ndarray, v: np.ndarray) -> np.ndarray:

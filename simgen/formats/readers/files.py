@@ -14,6 +14,7 @@ import numpy as np
 from isal import isal_zlib
 from PIL import Image, UnidentifiedImageError
 
+from simgen.array_files import read_npy
 from simgen.errors import SimgenError
 from simgen.formats.readers import png
 
@@ -99,7 +100,7 @@ def image_size(path: Path) -> tuple[int, int]:
     """Width and height, from the header alone."""
     with reading(path):
         if path.suffix.lower() == ".npy":
-            height, width = np.load(path, mmap_mode="r", allow_pickle=False).shape[:2]
+            height, width = read_npy(path, mapped=True).shape[:2]
             return width, height
         with Image.open(path) as image:
             return image.size
@@ -109,7 +110,7 @@ def read_pixels(path: Path) -> np.ndarray:
     """An image or a NumPy array as it is stored. A palette image gives its indices."""
     with reading(path):
         if path.suffix.lower() == ".npy":
-            return np.load(path, allow_pickle=False)
+            return read_npy(path)
         content = path.read_bytes()
         pixels = png.decode(content)
         return np.array(_open_image(content)) if pixels is None else pixels
