@@ -6,7 +6,7 @@ demo: setup
 	.venv/bin/simgen render demo --out "$(OUT)"
 
 test: setup
-	.venv/bin/python -m pytest
+	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	.venv/bin/ruff check .
