@@ -21,7 +21,7 @@ def test_threads_read_arrays_while_the_collector_hands_over_between_them(tmp_pat
     gc.set_threshold(1, 10**6)
     try:
         with ThreadPoolExecutor(4) as pool:
-            assert list(pool.map(read, range(20))) == [[1, 2, 3, 4]] * 20
+            assert list(pool.map(read, [*range(20)] * 45)) == [[1, 2, 3, 4]] * 900
     finally:
         gc.set_threshold(*thresholds)
         gc.callbacks.pop()
