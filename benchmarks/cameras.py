@@ -28,7 +28,7 @@ def render(camera: str, out: Path, parts: int, seed: int, frames: int) -> float:
 def draw(datasets: dict[str, Path], path: Path) -> None:
     figure, axes = plt.subplots(4, 4, figsize=(14, 10.2), layout="constrained")
     colours = plt.get_cmap("turbo_r").with_extremes(bad="black")
-    for (camera, out), (left, right) in zip(datasets.items(), axes.reshape(8, 2), strict=True):
+    for (camera, out), (left, right) in zip(datasets.items(), axes.reshape(8, 2), strict=False):
         (video,), k = (out / "imd" / "videos").iterdir(), load_profile(camera).intrinsics
         colour, depth = (np.array(Image.open(video / f / "000000.png")) for f in ("rgb", "depth"))
         left.imshow(colour)
@@ -46,13 +46,17 @@ def draw(datasets: dict[str, Path], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("others", nargs="*", default=CAMERAS[1:], help="cameras beside the D405")
     parser.add_argument("--parts", type=int, choices=cases.LAYOUTS, default=45)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--frames", type=int, default=16)
     parser.add_argument("--picture", type=Path, help="a JPEG to write")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        datasets, seconds = {camera: Path(folder, camera) for camera in CAMERAS}, {}
+        datasets, seconds = (
+            {camera: Path(folder, camera) for camera in ("d405", *options.others)},
+            {},
+        )
         for camera, out in datasets.items():
             render(camera, out.with_suffix(".compiling"), 1, options.seed, frames=1)
             seconds[camera] = render(camera, out, options.parts, options.seed, options.frames)

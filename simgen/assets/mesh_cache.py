@@ -6,6 +6,7 @@ import json
 import zipfile
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def store(file: Path, model: Model, unit: float | None, beside: SideFiles) -> No
 def recall(file: Path, beside: SideFiles) -> tuple[Model, float | None] | None:
     """What was stored. None if that is missing or damaged, or a file that it names has changed."""
     try:
-        stored = read_npz(file)
+        stored: dict[str, Any] = read_npz(file)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None
     unit, digests = json.loads(str(stored.pop("notes")))
