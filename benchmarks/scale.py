@@ -102,9 +102,8 @@ def file_format(name: str, bench: Bench, frames: int) -> Command:
 
 
 def camera(name: str, bench: Bench, frames: int) -> Command:
-    return bench.render(
-        layouts="random", frames=frames, cameras=name, resolution=None, sensor="real"
-    )
+    in_range = {"distance": 0.9, "robot": "none", "resolution": None, "sensor": "real"}
+    return bench.render(layouts="random", frames=frames, cameras=name, **in_range)
 
 
 def pile(bench: Bench, count: int, **settings: Any) -> Command:
