@@ -53,10 +53,8 @@ def main() -> None:
     parser.add_argument("--picture", type=Path, help="a JPEG to write")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        datasets, seconds = (
-            {camera: Path(folder, camera) for camera in ("d405", *options.others)},
-            {},
-        )
+        datasets = {camera: Path(folder, camera) for camera in ("d405", *options.others)}
+        seconds = {}
         for camera, out in datasets.items():
             render(camera, out.with_suffix(".compiling"), 1, options.seed, frames=1)
             seconds[camera] = render(camera, out, options.parts, options.seed, options.frames)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import cases
 import cv2
-import drjit as dr
 
 from simgen.config import load_config
 from simgen.formats import png
@@ -30,8 +29,7 @@ def floor(parts: int, seed: int) -> dict[str, float]:
         for T_camera_eye in take.profile.eyes:
             pose = frame.T_world_camera @ T_camera_eye
             camera = rays.Camera(rays.uniform(rays.pixel_to_ray(k, pose)))
-            pixel = dr.arange(rays.UInt, k.width * k.height)
-            x, y = rays.column_and_row(pixel, *rays.uniform(k.width, rays.UInt))
+            x, y = rays.every_pixel(k.width, k.height)
             triangles.first_hit(camera.origin, camera.direction(x, y)).t.numpy()
 
     greys = (cv2.cvtColor(image.pixels, cv2.COLOR_RGB2GRAY) for image in frame.raw.values())

@@ -180,6 +180,11 @@ def column_and_row(index: Lanes, width: Lanes) -> tuple[Lanes, Lanes]:
     return Float(index - row * width), Float(row)
 
 
+def every_pixel(width: int, height: int) -> tuple[Lanes, Lanes]:
+    """The x and y of an image's pixels, row by row."""
+    return column_and_row(dr.arange(UInt, width * height), *uniform(width, UInt))
+
+
 def pixels_near(on_part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the pixels that are true in a bool image, or touch one that is.
 

@@ -21,6 +21,7 @@ from simgen.render.rays import (
     UInt,
     Vector,
     column_and_row,
+    every_pixel,
     pixel_to_ray,
     pixels_around,
     pixels_near,
@@ -57,8 +58,8 @@ class ActiveLight:
         self, beam: Beam, camera: Camera, k: Intrinsics, grid: int
     ) -> tuple[list[np.ndarray], np.ndarray]:
         """The backdrop's channels and albedo as (H, W) planes, and where a part is in front."""
-        width, side = uniform([k.width, grid], UInt)
-        x, y = column_and_row(dr.arange(UInt, k.width * k.height), width)
+        (side,) = uniform(grid, UInt)
+        x, y = every_pixel(k.width, k.height)
         pixel_angle = dr.norm(camera.per_x) / Float(side)
 
         def add_point(point: Lanes, sums: list[Lanes]) -> tuple[Lanes, list[Lanes]]:

@@ -12,7 +12,7 @@ from simgen.render.fast.denoise import denoise
 from simgen.render.fast.film import Film
 from simgen.render.fast.paths import Parts
 from simgen.render.fast.shading import Shader
-from simgen.render.rays import Camera, UInt, column_and_row, pixel_to_ray, uniform
+from simgen.render.rays import Camera, every_pixel, pixel_to_ray, uniform
 from simgen.scene.scene import Scene
 
 DEFAULT_SAMPLES = 16
@@ -50,7 +50,7 @@ class FastEngine:
     def _develop(self, intrinsics: Intrinsics, T_world_eye: np.ndarray, film: Film) -> np.ndarray:
         width, height = intrinsics.width, intrinsics.height
         camera = Camera(uniform(pixel_to_ray(intrinsics, T_world_eye)))
-        x, y = column_and_row(dr.arange(UInt, width * height), *uniform(width, UInt))
+        x, y = every_pixel(width, height)
         image = np.array(dr.ravel(self._backdrop.view(camera, x, y, self._light)))
         image = image.reshape(height, width, 3)
         if film.size:

@@ -13,7 +13,7 @@ from simgen.render.rays import (
     Triangles,
     UInt,
     Vector,
-    column_and_row,
+    every_pixel,
     pixel_to_ray,
     pixels_around,
     pixels_near,
@@ -42,7 +42,7 @@ class Film:
         self._to_crop = [Vector(*uniform(row)) for row in to_crop]
         self._width, self._height = uniform([width, height])
 
-        x, y = column_and_row(dr.arange(UInt, height * width), *uniform(width, UInt))
+        x, y = every_pixel(width, height)
         hit = parts.first_hit(self.camera.origin, self.camera.direction(x, y))
         self.pixels = pixels_near(np.array(dr.isfinite(hit.t)).reshape(height, width))
         """Their rows and columns in the crop, slot by slot."""
@@ -66,10 +66,10 @@ class Film:
         slot = dr.select(z > 0, self.slot(x * per_z, y * per_z), 0)
         return slot, abs(dr.dot(normal, offset)) * per_z**3
 
-    def add(self, share: Sequence[Lanes], guides: Sequence[Lanes]) -> None:
+    def add(self, share: Sequence[np.ndarray], guides: Sequence[np.ndarray]) -> None:
         """`share` is the samples' slots, their weights, and their RGB light with its weight in."""
-        slots, weights, *light = (values.numpy() for values in share)
-        _add(self._sums, slots, weights, tuple(light), tuple(guide.numpy() for guide in guides))
+        slots, weights, *light = share
+        _add(self._sums, slots, weights, tuple(light), tuple(guides))
 
     def means(self) -> np.ndarray:
         """For each slot, its RGB light and then its guides."""

@@ -61,7 +61,8 @@ class Shader:
                 *self._shares(sample, films, films[0].slot(x, y)),
             ]
 
-        for values in draw(sample_pixel, films[0].pixels, samples, seed):
+        for batch in draw(sample_pixel, films[0].pixels, samples, seed):
+            values = [lanes.numpy() for lanes in batch]
             for film, start in zip(films, range(GUIDES, len(values), 5), strict=True):
                 film.add(values[start : start + 5], values[:GUIDES])
 
